@@ -1,0 +1,75 @@
+version: "2"
+
+formatters:
+  enable: [gofumpt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/bobbin-cluster/bobbin]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocognit
+    - gocritic
+    - modernize
+    - nolintlint
+    - revive
+    - testifylint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+  settings:
+    gocognit:
+      min-complexity: 25
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      rules:
+        core:
+          files: ["**/core/**"]
+          deny:
+            - { pkg: github.com/bobbin-cluster/bobbin/handlers, desc: core depends on no other layer }
+            - { pkg: github.com/bobbin-cluster/bobbin/persistence, desc: core depends on no other layer }
+            - { pkg: github.com/bobbin-cluster/bobbin/clients, desc: core depends on no other layer }
+            - { pkg: github.com/bobbin-cluster/bobbin/cmd, desc: core depends on no other layer }
+            - { pkg: github.com/labstack/echo, desc: HTTP belongs in handlers }
+            - { pkg: github.com/golang-jwt/jwt, desc: tokens belong in handlers }
+            - { pkg: go.etcd.io/bbolt, desc: storage belongs in persistence }
+        handlers:
+          files: ["**/handlers/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/bobbin-cluster/bobbin/clients/api]
+          deny:
+            - { pkg: github.com/bobbin-cluster/bobbin/persistence, desc: handlers reach storage through interfaces }
+            - { pkg: github.com/bobbin-cluster/bobbin/clients, desc: handlers share only the wire types with clients }
+            - { pkg: github.com/bobbin-cluster/bobbin/cmd, desc: nothing depends on the wiring }
+        persistence:
+          files: ["**/persistence/**"]
+          deny:
+            - { pkg: github.com/bobbin-cluster/bobbin/handlers, desc: persistence depends only on core }
+            - { pkg: github.com/bobbin-cluster/bobbin/clients, desc: persistence depends only on core }
+            - { pkg: github.com/bobbin-cluster/bobbin/cmd, desc: nothing depends on the wiring }
+        clients:
+          files: ["**/clients/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/bobbin-cluster/bobbin/core/ids
+            - github.com/bobbin-cluster/bobbin/core/resource
+            - github.com/bobbin-cluster/bobbin/core/strictyaml
+            - github.com/bobbin-cluster/bobbin/core/taskset
+          deny:
+            - { pkg: github.com/bobbin-cluster/bobbin/core, desc: clients know only the wire types and leaf values }
+            - { pkg: github.com/bobbin-cluster/bobbin/handlers, desc: clients know only the wire types and leaf values }
+            - { pkg: github.com/bobbin-cluster/bobbin/persistence, desc: clients know only the wire types and leaf values }
+            - { pkg: github.com/bobbin-cluster/bobbin/cmd, desc: nothing depends on the wiring }
+  exclusions:
+    presets: [std-error-handling]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

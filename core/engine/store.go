@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
+
+// Store keeps the cluster's records. The engine makes one Load or Save call at a time.
+type Store interface {
+	History
+
+	// Load returns what every successful Save has added up to, less history.
+	Load() (*record.Snapshot, error)
+	// Save returns once the batch is durable. An empty batch writes nothing, and
+	// only confirms that this engine's state is still the current one.
+	Save(batch *record.Batch) error
+}
+
+// History reads saved records, of live and settled applications alike. It is safe for
+// concurrent use. An application or container that it lacks is a [refusal.NotFound].
+type History interface {
+	App(id ids.App) (record.App, error)
+	Submission(id ids.App) (record.Submission, error)
+	// Tasks returns empty sets for an application with no outcome yet.
+	Tasks(id ids.App) (record.Tasks, error)
+	Container(id ids.Container) (record.Container, error)
+
+	// Apps returns up to limit matching applications, newest first, from just below
+	// before. A zero before starts at the newest.
+	Apps(before ids.App, limit int, match func(*record.App) bool) ([]record.App, error)
+	// Containers returns up to limit of an application's matching containers,
+	// oldest first, whose sequence numbers are above afterSeq.
+	Containers(app ids.App, afterSeq int64, limit int, match func(*record.Container) bool) ([]record.Container, error)
+	// Audit returns up to limit entries, newest first, from just below beforeSeq.
+	// A zero beforeSeq starts at the newest.
+	Audit(beforeSeq int64, limit int) ([]record.AuditEntry, error)
+}

@@ -1,0 +1,110 @@
+// Package ids names applications, attempts and containers in YARN's text form.
+//
+// An id holds the epoch in which it was made, so it is never given out twice,
+// not even after an older backup is restored.
+package ids
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+)
+
+// App identifies an application.
+type App struct {
+	_     struct{} `cbor:",toarray"`
+	Epoch int64
+	Seq   int64
+}
+
+// Attempt identifies one run of an application's master. Numbers start at 1.
+type Attempt struct {
+	_      struct{} `cbor:",toarray"`
+	App    App
+	Number int
+}
+
+// Container identifies a container.
+type Container struct {
+	_       struct{} `cbor:",toarray"`
+	Attempt Attempt
+	Epoch   int64 // counted from the application's epoch
+	Seq     int64 // from one sequence for the whole cluster
+}
+
+func (a App) String() string { return fmt.Sprintf("application_%d_%04d", a.Epoch, a.Seq) }
+
+// Compare orders applications by submission.
+func (a App) Compare(b App) int {
+	return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.Seq, b.Seq))
+}
+
+func (a Attempt) String() string {
+	return fmt.Sprintf("appattempt_%d_%04d_%06d", a.App.Epoch, a.App.Seq, a.Number)
+}
+
+// App returns the application that the container belongs to.
+func (c Container) App() App { return c.Attempt.App }
+
+func (c Container) String() string {
+	epoch := ""
+	if c.Epoch != 0 {
+		epoch = fmt.Sprintf("e%02d_", c.Epoch)
+	}
+	return fmt.Sprintf("container_%s%d_%04d_%02d_%06d", epoch, c.App().Epoch, c.App().Seq, c.Attempt.Number, c.Seq)
+}
+
+// ParseApp reads an application id.
+func ParseApp(text string) (App, error) {
+	var n [2]int64
+	if rest, ok := strings.CutPrefix(text, "application_"); !ok || !readNumbers(rest, n[:]) {
+		return App{}, malformed(text, "an application", "application_1767225600000_0001")
+	}
+	return App{Epoch: n[0], Seq: n[1]}, nil
+}
+
+// ParseAttempt reads an attempt id.
+func ParseAttempt(text string) (Attempt, error) {
+	var n [3]int64
+	if rest, ok := strings.CutPrefix(text, "appattempt_"); !ok || !readNumbers(rest, n[:]) || n[2] > math.MaxInt32 {
+		return Attempt{}, malformed(text, "an attempt", "appattempt_1767225600000_0001_000001")
+	}
+	return Attempt{App: App{Epoch: n[0], Seq: n[1]}, Number: int(n[2])}, nil
+}
+
+// ParseContainer reads a container id.
+func ParseContainer(text string) (Container, error) {
+	var n [5]int64
+	fields := n[:]
+	rest, ok := strings.CutPrefix(text, "container_e")
+	if !ok {
+		fields = n[1:]
+		rest, ok = strings.CutPrefix(text, "container_")
+	}
+	if !ok || !readNumbers(rest, fields) || n[3] > math.MaxInt32 {
+		return Container{}, malformed(text, "a container", "container_1767225600000_0001_01_000001")
+	}
+	attempt := Attempt{App: App{Epoch: n[1], Seq: n[2]}, Number: int(n[3])}
+	return Container{Attempt: attempt, Epoch: n[0], Seq: n[4]}, nil
+}
+
+// readNumbers fills into from text, which must be exactly that many numbers joined by underscores.
+func readNumbers(text string, into []int64) bool {
+	for i := range into {
+		field, rest, more := strings.Cut(text, "_")
+		number, err := strconv.ParseUint(field, 10, 63)
+		if err != nil || more != (i < len(into)-1) {
+			return false
+		}
+		into[i], text = int64(number), rest
+	}
+	return true
+}
+
+func malformed(text, what, example string) error {
+	return refusal.Invalid.New("malformed_id", "%q is not %s id, which looks like %s", text, what, example)
+}

@@ -1,0 +1,78 @@
+package record
+
+// Reason is why a container ended.
+type Reason string
+
+// The command ran its course, or failed by its own fault.
+const (
+	ReasonSucceeded     Reason = "SUCCEEDED"
+	ReasonFailed        Reason = "FAILED"
+	ReasonLaunchFailed  Reason = "LAUNCH_FAILED"
+	ReasonCollectFailed Reason = "COLLECT_FAILED"
+	ReasonOutOfMemory   Reason = "OUT_OF_MEMORY"
+	ReasonTimeLimit     Reason = "TIME_LIMIT"
+)
+
+// The container was no longer wanted.
+const (
+	ReasonReleased Reason = "RELEASED"
+	ReasonStopped  Reason = "STOPPED"
+	ReasonAppEnded Reason = "APP_ENDED"
+)
+
+// The system took the container away.
+const (
+	ReasonExpired     Reason = "EXPIRED"
+	ReasonLost        Reason = "LOST"
+	ReasonNodeLost    Reason = "NODE_LOST"
+	ReasonNodeDrained Reason = "NODE_DRAINED"
+	ReasonDisksFailed Reason = "DISKS_FAILED"
+	ReasonPreempted   Reason = "PREEMPTED"
+)
+
+// IsFailure reports whether the container's own command is to blame.
+func (r Reason) IsFailure() bool {
+	switch r {
+	case ReasonFailed, ReasonLaunchFailed, ReasonCollectFailed, ReasonOutOfMemory, ReasonTimeLimit:
+		return true
+	default:
+		return false
+	}
+}
+
+// AskAgain reports whether the system took the container away, so that its work is still to do.
+func (r Reason) AskAgain() bool {
+	switch r {
+	case ReasonExpired, ReasonLost, ReasonNodeLost, ReasonNodeDrained, ReasonDisksFailed, ReasonPreempted:
+		return true
+	default:
+		return false
+	}
+}
+
+// ExitCode returns YARN's code for the reason, or the process's own where that says more.
+func (r Reason) ExitCode(process int) int {
+	switch r {
+	case ReasonSucceeded, ReasonFailed:
+		return process
+	case ReasonLaunchFailed, ReasonCollectFailed:
+		if process != 0 {
+			return process
+		}
+		return -1000
+	case ReasonDisksFailed:
+		return -101
+	case ReasonPreempted:
+		return -102
+	case ReasonOutOfMemory:
+		return -104
+	case ReasonStopped, ReasonTimeLimit:
+		return -105
+	case ReasonNodeDrained:
+		return -106
+	case ReasonAppEnded:
+		return -107
+	default:
+		return -100
+	}
+}

@@ -1,0 +1,57 @@
+// Package taskset holds sets of task indexes compactly.
+package taskset
+
+import (
+	"iter"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+// Range is the indexes from Start up to, but not including, End.
+type Range struct {
+	_     struct{} `cbor:",toarray"`
+	Start int
+	End   int
+}
+
+// Len returns the number of indexes in the range.
+func (r Range) Len() int { return r.End - r.Start }
+
+// Set is a set of indexes. A bitmap, unlike a list of ranges, stays small
+// however successes and failures alternate. The zero value is empty.
+type Set struct{ bits roaring.Bitmap }
+
+// Add puts an index into the set.
+func (s *Set) Add(index int) { s.bits.AddInt(index) }
+
+// Remove takes an index out of the set.
+func (s *Set) Remove(index int) { s.bits.Remove(uint32(index)) }
+
+// Has reports whether the index is in the set.
+func (s *Set) Has(index int) bool { return s.bits.ContainsInt(index) }
+
+// Len returns the number of indexes in the set.
+func (s *Set) Len() int { return int(s.bits.GetCardinality()) }
+
+// Clone returns a compacted copy that shares nothing with s.
+func (s *Set) Clone() *Set {
+	s.bits.RunOptimize()
+	return &Set{bits: *s.bits.Clone()}
+}
+
+// Ranges yields the set as its longest ranges, in rising order.
+func (s *Set) Ranges() iter.Seq[Range] {
+	return func(yield func(Range) bool) {
+		for start, end := range s.bits.Ranges() {
+			if !yield(Range{Start: int(start), End: int(end)}) {
+				return
+			}
+		}
+	}
+}
+
+// MarshalBinary writes the set in Roaring's portable format.
+func (s *Set) MarshalBinary() ([]byte, error) { return s.bits.MarshalBinary() }
+
+// UnmarshalBinary reads what MarshalBinary wrote.
+func (s *Set) UnmarshalBinary(data []byte) error { return s.bits.UnmarshalBinary(data) }
