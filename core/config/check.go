@@ -1,0 +1,149 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/resource"
+	"github.com/bobbin-cluster/bobbin/core/strictyaml"
+)
+
+const maxWeight = 1_000_000
+
+// check refuses what is well formed but makes no sense, and completes the queue tree.
+func (c *Config) check() error {
+	if c.Scheduler == FairApps {
+		return c.Source.Errorf("scheduler", "%s is an ordering for a leaf queue: choose from fifo, capacity, fair", FairApps)
+	}
+	names, err := c.resourceNames()
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Users)) {
+		u := c.Users[name]
+		if u.Weight != nil && (*u.Weight <= 0 || *u.Weight > maxWeight) {
+			return u.Source.Errorf("weight", "must be above 0 and at most %d", maxWeight)
+		}
+		if err := notNegative(u.Source, "maxRunningApps", u.MaxRunningApps); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		c.Allocation.check(names),
+		positive(c.Nodes.Source, "expiry", c.Nodes.Expiry),
+		positive(c.Masters.Source, "expiry", c.Masters.Expiry),
+		positive(c.Masters.Source, "maxAttempts", c.Masters.MaxAttempts),
+		positive(c.History.Source, "maxAge", c.History.MaxAge),
+		positive(c.History.Source, "maxApps", c.History.MaxApps),
+		positive(c.History.Source, "maxContainers", c.History.MaxContainers),
+		positive(c.History.Source, "maxAudit", c.History.MaxAudit),
+		positive(c.Limits.Source, "appsPerUser", c.Limits.AppsPerUser),
+		positive(c.Limits.Source, "asksPerApp", c.Limits.AsksPerApp),
+		c.checkQueues(names),
+	)
+}
+
+func (c *Config) resourceNames() (resource.Names, error) {
+	names := resource.NewNames()
+	for _, name := range c.Resources {
+		err := resource.CheckName(name)
+		if err == nil {
+			names, err = names.With(name)
+		}
+		if err != nil {
+			return nil, c.Source.Errorf("resources", "%v", err)
+		}
+	}
+	return names, nil
+}
+
+func positive[T int | time.Duration](at strictyaml.Source, key string, value T) error {
+	if value <= 0 {
+		return at.Errorf(key, "must be above 0, and is %v", value)
+	}
+	return nil
+}
+
+func notNegative(at strictyaml.Source, key string, value *int) error {
+	if value != nil && *value < 0 {
+		return at.Errorf(key, "cannot be negative: leave it out for no limit")
+	}
+	return nil
+}
+
+// known refuses an undeclared resource, so that a misspelt limit is not silently no limit.
+func known(names resource.Names, at strictyaml.Source, key string, used []string) error {
+	for _, name := range used {
+		if !slices.Contains(names, name) {
+			return at.Errorf(key, "unknown resource %.60q: %s (declare a custom one under resources)", name, strictyaml.Suggest(name, names))
+		}
+	}
+	return nil
+}
+
+func (a *Allocation) check(names resource.Names) error {
+	for d, name := range names {
+		step, stated := a.Increment[name]
+		if stated && step == 0 {
+			return a.Source.Errorf("increment", "%s must be above 0", name)
+		}
+		least := max(step, a.Minimum[name])
+		if most, limited := a.Maximum[name]; limited && most < least {
+			return a.Source.Errorf("maximum", "%s is below the smallest size, %s", names.Format(d, most), names.Format(d, least))
+		}
+	}
+	return cmp.Or(
+		known(names, a.Source, "increment", a.Increment.names()),
+		known(names, a.Source, "minimum", a.Minimum.names()),
+		known(names, a.Source, "maximum", a.Maximum.names()),
+		positive(a.Source, "startWithin", a.StartWithin),
+	)
+}
+
+func (c *Config) checkRule(r *Rule) error {
+	if r.Reject == (r.Queue != "") {
+		return r.Source.Errorf("queue", "a rule needs either a queue or reject: true")
+	}
+	if r.Reject {
+		return nil
+	}
+	path := strings.NewReplacer("{user}", "x", "{group}", "x").Replace(r.Queue)
+	if strings.ContainsAny(path, "{}%$") {
+		return r.Source.Errorf("queue", "%.60q has an unknown variable: the variables are {user} and {group}", r.Queue)
+	}
+	if path != r.Queue {
+		return nil
+	}
+	leaves := c.Root.leaves("", nil)
+	for _, leaf := range leaves {
+		parent, onDemand := strings.CutSuffix(leaf, ".*")
+		if cut := strings.LastIndex(path, "."); onDemand && (cut < 0 && parent == RootQueue || cut > 0 && names(path[:cut], parent)) {
+			return nil
+		}
+		if names(path, leaf) {
+			return nil
+		}
+	}
+	return r.Source.Errorf("queue", "there is no leaf queue %.60q: %s", r.Queue, strictyaml.Suggest(RootQueue+"."+strings.TrimPrefix(path, RootQueue+"."), leaves))
+}
+
+// names reports whether name is the queue's path or its last parts.
+func names(name, path string) bool { return strings.HasSuffix("."+path, "."+name) }
+
+// leaves appends the paths of the leaves in q, with * for those made on demand.
+func (q *Queue) leaves(prefix string, paths []string) []string {
+	path := prefix + q.Name
+	if q.IsLeaf() {
+		return append(paths, path)
+	}
+	if q.OnDemand != nil {
+		paths = append(paths, path+".*")
+	}
+	for _, child := range q.Queues {
+		paths = child.leaves(path+".", paths)
+	}
+	return paths
+}
