@@ -65,6 +65,7 @@ type Launch struct {
 	Dir     string            `cbor:"3,keyasint,omitzero"`
 	Files   []File            `cbor:"4,keyasint,omitempty"`
 	Collect []string          `cbor:"5,keyasint,omitempty"`
+	Literal bool              `cbor:"6,keyasint,omitzero"`
 }
 
 // File is an uploaded file that is put into a container's directory.

@@ -1,0 +1,23 @@
+# The race detector needs cgo, so a machine with no C compiler does without it.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+LINT := go tool -modfile=test/lint/go.mod golangci-lint
+
+.PHONY: build test lint generate drift bench
+
+build:
+	CGO_ENABLED=0 go build -o bin/bobbin ./cmd/bobbin
+
+test:
+	go test $(RACE) ./...
+
+lint:
+	go vet ./...
+	GOOS=darwin go vet ./...
+	$(LINT) run
+
+generate:
+	go generate ./...
+
+drift: generate
+	git diff --exit-code -- '*.gen.go'
+	go mod tidy -diff
