@@ -1,0 +1,125 @@
+package client
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxTokenBytes = 64 << 10
+
+// ErrNoServer means that neither the environment nor a saved login names a server.
+var ErrNoServer = errors.New("no server is known: use `bobbin login`, start one with `bobbin dev`, or set BOBBIN_URL and BOBBIN_TOKEN")
+
+// FromEnvironment returns a client for the server in BOBBIN_URL, with the token in BOBBIN_TOKEN or
+// BOBBIN_TOKEN_FILE and the CA in BOBBIN_CA_FILE. The saved login supplies what these leave out,
+// but its token goes only to its own server.
+func FromEnvironment() (*Client, error) {
+	config := Config{
+		URL:    os.Getenv("BOBBIN_URL"),
+		Token:  strings.TrimSpace(os.Getenv("BOBBIN_TOKEN")),
+		CAFile: os.Getenv("BOBBIN_CA_FILE"),
+	}
+	var err error
+	if file := os.Getenv("BOBBIN_TOKEN_FILE"); config.Token == "" && file != "" {
+		if config.Token, err = ReadToken(file); err != nil {
+			return nil, err
+		}
+	}
+	if config.URL == "" || config.Token == "" {
+		if config, err = withSavedLogin(config); err != nil {
+			return nil, err
+		}
+	}
+	return New(config)
+}
+
+func withSavedLogin(config Config) (Config, error) {
+	saved, err := SavedLogin()
+	if err != nil && (config.URL == "" || !errors.Is(err, ErrNoServer)) {
+		return Config{}, err
+	}
+	server, err := parseURL(cmp.Or(config.URL, saved.URL))
+	if err != nil {
+		return Config{}, err
+	}
+	if own, err := parseURL(saved.URL); err != nil || own.String() != server.String() {
+		return Config{}, fmt.Errorf("there is no token for %s: set BOBBIN_TOKEN or BOBBIN_TOKEN_FILE, or use `bobbin login`", server)
+	}
+	return Config{URL: saved.URL, Token: cmp.Or(config.Token, saved.Token), CAFile: cmp.Or(config.CAFile, saved.CAFile)}, nil
+}
+
+// ReadToken reads a file that holds one token.
+func ReadToken(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the token: %w", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxTokenBytes), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the token: %w", err)
+	}
+	words := strings.Fields(string(text))
+	if len(words) != 1 {
+		return "", fmt.Errorf("%s should hold one token and nothing else, but it has %d words", path, len(words))
+	}
+	return words[0], nil
+}
+
+// LoginPath returns the file that holds the saved login.
+func LoginPath() (string, error) {
+	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "bobbin", "login.json"), err
+}
+
+// SavedLogin returns what [SaveLogin] last saved, or [ErrNoServer].
+func SavedLogin() (Config, error) {
+	path, err := LoginPath()
+	if err != nil {
+		return Config{}, ErrNoServer
+	}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Config{}, ErrNoServer
+	}
+	var saved Config
+	if err == nil {
+		err = json.Unmarshal(data, &saved)
+	}
+	if err != nil {
+		return Config{}, fmt.Errorf("cannot read the login in %s, so use `bobbin login` again: %w", path, err)
+	}
+	return saved, nil
+}
+
+// SaveLogin replaces the saved login. Only its owner can read the file.
+func SaveLogin(config Config) error {
+	path, err := LoginPath()
+	if err != nil {
+		return err
+	}
+	if config.CAFile != "" {
+		if config.CAFile, err = filepath.Abs(config.CAFile); err != nil {
+			return err
+		}
+	}
+	data, err := json.MarshalIndent(config, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, append(data, '\n'), 0o600, renameio.WithStaticPermissions(0o600))
+}

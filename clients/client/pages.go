@@ -1,0 +1,90 @@
+package client
+
+import (
+	"context"
+	"iter"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+// Apps yields the applications that match, newest first. Like every list, it
+// fetches a page only when it is needed, and ends at the first error.
+func (c *Client) Apps(ctx context.Context, filter api.ListAppsParams) iter.Seq2[api.App, error] {
+	return paged(func(page *api.Page) ([]api.App, string, error) {
+		filter.Page = page
+		list, err := Decode[api.AppList](c.ListApps(ctx, &filter))
+		return list.Apps, list.NextPage, err
+	})
+}
+
+// Containers yields an application's containers that match, oldest first.
+func (c *Client) Containers(ctx context.Context, id api.AppID, filter api.ListContainersParams) iter.Seq2[api.Container, error] {
+	return paged(func(page *api.Page) ([]api.Container, string, error) {
+		filter.Page = page
+		list, err := Decode[api.ContainerList](c.ListContainers(ctx, id, &filter))
+		return list.Containers, list.NextPage, err
+	})
+}
+
+// Nodes yields the nodes that match, by name.
+func (c *Client) Nodes(ctx context.Context, filter api.ListNodesParams) iter.Seq2[api.Node, error] {
+	return paged(func(page *api.Page) ([]api.Node, string, error) {
+		filter.Page = page
+		list, err := Decode[api.NodeList](c.ListNodes(ctx, &filter))
+		return list.Nodes, list.NextPage, err
+	})
+}
+
+// Tokens yields the tokens that are good, by id.
+func (c *Client) Tokens(ctx context.Context, filter api.ListTokensParams) iter.Seq2[api.Token, error] {
+	return paged(func(page *api.Page) ([]api.Token, string, error) {
+		filter.Page = page
+		list, err := Decode[api.TokenList](c.ListTokens(ctx, &filter))
+		return list.Tokens, list.NextPage, err
+	})
+}
+
+// Audit yields the audit log, newest first.
+func (c *Client) Audit(ctx context.Context, filter api.ListAuditParams) iter.Seq2[api.AuditEntry, error] {
+	return paged(func(page *api.Page) ([]api.AuditEntry, string, error) {
+		filter.Page = page
+		list, err := Decode[api.AuditList](c.ListAudit(ctx, &filter))
+		return list.Entries, list.NextPage, err
+	})
+}
+
+// Collect gathers up to limit items of a list, or all of them if limit is 0. The slice is never nil.
+func Collect[T any](list iter.Seq2[T, error], limit int) ([]T, error) {
+	items := []T{}
+	for item, err := range list {
+		if err != nil {
+			return items, err
+		}
+		if items = append(items, item); len(items) == limit {
+			break
+		}
+	}
+	return items, nil
+}
+
+func paged[T any](fetch func(page *api.Page) (items []T, next string, err error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for page := (*api.Page)(nil); ; {
+			items, next, err := fetch(page)
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if next == "" {
+				return
+			}
+			page = &next
+		}
+	}
+}

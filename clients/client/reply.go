@@ -1,0 +1,43 @@
+package client
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// Decode reads the JSON reply of a call.
+func Decode[T any](response *http.Response, err error) (T, error) {
+	var value T
+	if err != nil {
+		return value, err
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	if err != nil {
+		return value, err
+	}
+	if err := json.Unmarshal(data, &value); err != nil {
+		return value, fmt.Errorf("the reply from %s is not a Bobbin server's: %w", response.Request.URL.Host, err)
+	}
+	return value, nil
+}
+
+// Done ends a call whose reply is empty or not wanted.
+func Done(response *http.Response, err error) error {
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
+}
+
+// Stream returns the reply of a call as bytes. The caller closes it.
+func Stream(response *http.Response, err error) (io.ReadCloser, error) {
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+)
+
+// serverPatience is how long a command that is waiting for a job outlasts the server's absence.
+const serverPatience = 5 * time.Minute
+
+// connect returns a client for the server that the environment or the saved login names.
+func connect() (*client.Client, error) { return client.FromEnvironment() }
+
+// connectTo returns a client for the server that knows an application, which for
+// one of `run --local` is a server on that run's own data. Call release when done.
+func connectTo(cmd *cobra.Command, appID string) (c *client.Client, release func(), err error) {
+	id, err := ids.ParseApp(appID)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c, release, err = connectToLocalRun(cmd, id); c != nil || err != nil {
+		return c, release, err
+	}
+	if c, err = connect(); err != nil {
+		return nil, nil, err
+	}
+	return c, c.Close, nil
+}

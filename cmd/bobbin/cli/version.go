@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+const release = "0.1.0"
+
+// version returns the release and, if the build recorded it, the commit.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("%s+%.7s", release, setting.Value)
+			}
+		}
+	}
+	return release
+}
+
+func versionCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "version",
+		Short: "Print this program's version",
+		Args:  takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			if wantsJSON(cmd) {
+				return printJSON(cmd, map[string]string{"version": version(), "go": runtime.Version(), "platform": platform})
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "bobbin %s (%s, %s)\n", version(), runtime.Version(), platform)
+			return err
+		},
+	}
+	addJSONFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,10 @@
+// Bobbin shares machines between batch applications. This one program is its server, agent and command line.
+package main
+
+import (
+	"os"
+
+	"github.com/bobbin-cluster/bobbin/cmd/bobbin/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:])) }
