@@ -1,0 +1,123 @@
+package persistence
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// Backup writes a consistent copy of the database while saves go on.
+func (s *Store) Backup(w io.Writer) error {
+	// No page is reused while a transaction reads, so a slow receiver would make the file swell.
+	// It gets a local copy, unless there is no room for one.
+	spool, err := s.spool()
+	if isDiskFull(err) {
+		return s.copyTo(w)
+	}
+	if err != nil {
+		return err
+	}
+	defer spool.Close()
+	_, err = io.Copy(w, spool)
+	return err
+}
+
+func (s *Store) copyTo(w io.Writer) error {
+	return s.transact(false, func(t *txn) error {
+		_, err := t.tx.WriteTo(w)
+		return err
+	})
+}
+
+// spool copies the database to a file with no name, which a crash cannot leave behind.
+func (s *Store) spool() (*os.File, error) {
+	file, err := os.CreateTemp(filepath.Dir(s.path), filepath.Base(s.path)+".spool-*")
+	if err != nil {
+		return nil, err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		err = s.copyTo(file)
+	}
+	if err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// WriteBackup saves what it reads from r at path, but only if that is a sound database.
+func WriteBackup(path string, r io.Reader) error {
+	pending, err := stage(path, r, "that was received")
+	if err != nil {
+		return err
+	}
+	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
+	return install(pending, path)
+}
+
+// Restore makes a backup the database at path, which no server may have open.
+// If there was a database already, it is kept under the name that Restore returns.
+func Restore(backup, path string) (kept string, err error) {
+	source, err := os.Open(backup)
+	if err != nil {
+		return "", err
+	}
+	defer source.Close()
+	if err := verify(source, backup); err != nil {
+		return "", err
+	}
+	old, err := openLocked(path)
+	if err == nil {
+		defer old.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	pending, err := stage(path, source, "copied from "+backup)
+	if err != nil {
+		return "", err
+	}
+	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
+	if old != nil {
+		// A link, so that at no moment is there no database and a server would make an empty one.
+		kept = path + ".replaced-" + time.Now().UTC().Format("20060102T150405.000Z")
+		if err := os.Link(path, kept); err != nil {
+			return "", fmt.Errorf("keeping the present database: %w", err)
+		}
+	}
+	return kept, install(pending, path)
+}
+
+// stage copies r to a private file beside path and verifies the copy, which errors call by label.
+func stage(path string, r io.Reader, label string) (*renameio.PendingFile, error) {
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return nil, err
+	}
+	if _, err = io.Copy(pending, r); err == nil {
+		err = verify(pending.File, label)
+	}
+	if err != nil {
+		_ = pending.Cleanup()
+		return nil, err
+	}
+	return pending, nil
+}
+
+func install(pending *renameio.PendingFile, path string) error {
+	if err := pending.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}

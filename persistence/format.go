@@ -1,0 +1,152 @@
+package persistence
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+	"sync"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
+
+// formatVersion rises when an older release could no longer read the file correctly.
+const formatVersion = 1
+
+// A tableID names one of the file's buckets.
+type tableID int
+
+const (
+	formatTable tableID = iota
+	countersTable
+	configTable
+	credentialsTable
+	appsTable
+	unsettledTable // an index of appsTable
+	settledTable   // an index of appsTable, in order of ending
+	submissionsTable
+	tasksTable
+	asksTable
+	askCountsTable
+	liveTable
+	completedTable
+	nodesTable
+	receiptsTable
+	auditTable
+	tableCount
+)
+
+var tableNames = [tableCount]string{
+	formatTable:      "format",
+	countersTable:    "counters",
+	configTable:      "config",
+	credentialsTable: "credentials",
+	appsTable:        "apps",
+	unsettledTable:   "unsettled",
+	settledTable:     "settled",
+	submissionsTable: "submissions",
+	tasksTable:       "tasks",
+	asksTable:        "asks",
+	askCountsTable:   "askCounts",
+	liveTable:        "live",
+	completedTable:   "completed",
+	nodesTable:       "nodes",
+	receiptsTable:    "receipts",
+	auditTable:       "audit",
+}
+
+// soleKey is the key in a table of one record. Each such record has a table to itself,
+// so that saving the counters never rewrites a large configuration.
+var soleKey = []byte{0}
+
+const numberSize = 8
+
+// numberKey sorts as the numbers do, so new records go to the end of their table.
+func numberKey(numbers ...int64) []byte {
+	key := make([]byte, 0, numberSize*len(numbers))
+	for _, n := range numbers {
+		key = binary.BigEndian.AppendUint64(key, uint64(n))
+	}
+	return key
+}
+
+// numberAt returns the i-th number in a key.
+func numberAt(key []byte, i int) int64 { return int64(binary.BigEndian.Uint64(key[i*numberSize:])) }
+
+func appKey(id ids.App) []byte { return numberKey(id.Epoch, id.Seq) }
+
+func askKey(key record.AskKey) []byte { return numberKey(key.App.Epoch, key.App.Seq, int64(key.Seq)) }
+
+func settledKey(app *record.App) []byte {
+	return numberKey(int64(app.EndedAt), app.ID.Epoch, app.ID.Seq)
+}
+
+// containerKey ends in the application, so that a scan passes over others' containers undecoded.
+func containerKey(id ids.Container) []byte { return numberKey(id.Seq, id.App().Seq) }
+
+// A value is a checksum of its key and its record, and then the record in CBOR.
+const checksumSize = 4
+
+var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
+
+func checksum(key, body []byte) uint32 {
+	return crc32.Update(crc32.Checksum(key, castagnoli()), castagnoli(), body)
+}
+
+func isIntact(key, value []byte) bool {
+	return len(value) > checksumSize && binary.BigEndian.Uint32(value) == checksum(key, value[checksumSize:])
+}
+
+// A tally is a table's record count and the XOR of its checksums. It is kept as the bucket's
+// sequence, and shows a record that has vanished or gone back to an older value.
+type tally uint64
+
+const oneRecord tally = 1 << 32
+
+func (t *tally) add(value []byte)    { *t = (*t + oneRecord) ^ tally(binary.BigEndian.Uint32(value)) }
+func (t *tally) remove(value []byte) { *t = (*t - oneRecord) ^ tally(binary.BigEndian.Uint32(value)) }
+func (t *tally) count() int          { return int(*t / oneRecord) }
+
+var (
+	// Go's idea of empty keeps a pointer to zero, such as task 0, apart from nil.
+	encoding = must(cbor.EncOptions{OmitEmpty: cbor.OmitEmptyGoValue}.UserBufferEncMode())
+	// Whatever could be written must be readable, so the decoder's own limits are lifted.
+	decoding = must(cbor.DecOptions{
+		MaxNestedLevels:  math.MaxUint16,
+		MaxArrayElements: math.MaxInt32,
+		MaxMapPairs:      math.MaxInt32,
+		UTF8:             cbor.UTF8DecodeInvalid,
+	}.DecMode())
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// encode appends a record's value to buffer, and returns that value.
+func encode(buffer *bytes.Buffer, key []byte, rec any) ([]byte, error) {
+	start := buffer.Len()
+	buffer.Write(make([]byte, checksumSize))
+	if err := encoding.MarshalToBuffer(rec, buffer); err != nil {
+		return nil, err
+	}
+	value := buffer.Bytes()[start:]
+	binary.BigEndian.PutUint32(value, checksum(key, value[checksumSize:]))
+	return value, nil
+}
+
+func decode(key, value []byte, into any) error {
+	if !isIntact(key, value) {
+		return damagef("the record with the key %x fails its checksum", key)
+	}
+	if err := decoding.Unmarshal(value[checksumSize:], into); err != nil {
+		return damagef("the record with the key %x cannot be decoded: %v", key, err)
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+// Package storetest is the conformance suite that every engine.Store must pass.
+package storetest
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/core/engine"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+)
+
+// Opener opens the Store that lives in dir, and returns it with the function that closes it.
+type Opener func(t *testing.T, dir string) (store engine.Store, closeStore func() error)
+
+// Run tests a Store against the contract.
+func Run(t *testing.T, open Opener) {
+	for name, test := range map[string]func(*testing.T, *subject){
+		"a new store is empty":                 startsEmpty,
+		"every kind of record outlasts a stop": keepsEveryKind,
+		"the last save wins":                   overwrites,
+		"removals follow additions":            removesAfterAdding,
+		"a settled application is history":     settles,
+		"what is missing is not found":         reportsMissing,
+		"applications and audit are paged":     pagesBackwards,
+		"containers are merged and paged":      pagesContainers,
+		"history is trimmed by count":          trimsByCount,
+		"history is trimmed by age":            trimsByAge,
+		"readers see whole batches":            readsWholeBatches,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &subject{t: t, dir: t.TempDir(), open: open}
+			s.Store, s.close = open(t, s.dir)
+			defer func() { assert.NoError(t, s.close()) }()
+			test(t, s)
+		})
+	}
+}
+
+// subject is the Store under test.
+type subject struct {
+	engine.Store
+	t     *testing.T
+	dir   string
+	open  Opener
+	close func() error
+}
+
+func (s *subject) save(batch record.Batch) {
+	s.t.Helper()
+	require.NoError(s.t, s.Save(&batch))
+}
+
+// reload stops the Store, and loads it again.
+func (s *subject) reload() *record.Snapshot {
+	s.t.Helper()
+	require.NoError(s.t, s.close())
+	s.Store, s.close = s.open(s.t, s.dir)
+	snapshot, err := s.Load()
+	require.NoError(s.t, err)
+	return snapshot
+}
+
+func anything[T any](*T) bool { return true }
+
+func startsEmpty(t *testing.T, s *subject) {
+	s.save(record.Batch{})
+	assert.Equal(t, &record.Snapshot{}, s.reload())
+	assert.Empty(t, s.appSeqs(ids.App{}, 10, anything))
+	assert.Empty(t, s.auditSeqs(0, 10))
+}
+
+func keepsEveryKind(t *testing.T, s *subject) {
+	s.save(*EveryKind())
+	s.reload()
+	AssertEveryKind(t, s)
+}
+
+// AssertEveryKind checks that the Store holds exactly the batch that EveryKind returns.
+func AssertEveryKind(t *testing.T, s engine.Store) {
+	t.Helper()
+	saved := EveryKind()
+	snapshot, err := s.Load()
+	require.NoError(t, err)
+	require.Len(t, snapshot.Tasks, 1)
+	assert.Equal(t, slices.Collect(saved.Tasks[0].Succeeded.Ranges()), slices.Collect(snapshot.Tasks[0].Succeeded.Ranges()))
+	assert.Equal(t, slices.Collect(saved.Tasks[0].Failed.Ranges()), slices.Collect(snapshot.Tasks[0].Failed.Ranges()))
+	snapshot.Tasks = nil
+	assert.Equal(t, &record.Snapshot{
+		Counters: *saved.Counters, Config: *saved.Config, Credentials: *saved.Credentials,
+		Submissions: saved.Submissions[:1], Apps: saved.Apps[:1], Asks: saved.Asks, AskCounts: saved.AskCounts,
+		Containers: saved.Containers, Nodes: saved.Nodes, Receipts: saved.Receipts,
+	}, snapshot)
+
+	for i, want := range saved.Apps {
+		app, err := s.App(want.ID)
+		require.NoError(t, err)
+		assert.Equal(t, want, app)
+		submission, err := s.Submission(want.ID)
+		require.NoError(t, err)
+		assert.Equal(t, saved.Submissions[i].Submission, submission)
+	}
+	for _, want := range slices.Concat(saved.Containers, saved.Completed) {
+		container, err := s.Container(want.ID)
+		require.NoError(t, err)
+		assert.Equal(t, want, container)
+	}
+	audit, err := s.Audit(0, 10)
+	require.NoError(t, err)
+	assert.Equal(t, saved.Audit, audit)
+}
+
+func overwrites(t *testing.T, s *subject) {
+	s.save(*EveryKind())
+	first, last := Container(1, 1), Container(1, 1)
+	last.Node = "worker-2"
+	s.save(record.Batch{Counters: &record.Counters{Event: 10}, Containers: []record.Container{first, Container(1, 3), last}})
+	snapshot := s.reload()
+	assert.Equal(t, record.Counters{Event: 10}, snapshot.Counters)
+	assert.Equal(t, *EveryKind().Config, snapshot.Config)
+	assert.Equal(t, []record.Container{last, Container(1, 3)}, snapshot.Containers)
+}
+
+func removesAfterAdding(t *testing.T, s *subject) {
+	batch := EveryKind()
+	batch.Forgotten = []ids.Container{Container(1, 1).ID, Container(1, 99).ID}
+	batch.RemovedNodes = []string{"worker-1", "never-joined"}
+	batch.ExpiredReceipts = []ids.App{AppID(1), AppID(99)}
+	s.save(*batch)
+	snapshot := s.reload()
+	assert.Empty(t, snapshot.Containers)
+	assert.Empty(t, snapshot.Nodes)
+	assert.Empty(t, snapshot.Receipts)
+}
+
+func settles(t *testing.T, s *subject) {
+	s.save(*EveryKind())
+	late, other := record.AskKey{App: AppID(1), Seq: 2}, record.AskKey{App: AppID(3)}
+	s.save(record.Batch{
+		Apps:      []record.App{{ID: AppID(1), Settled: true}, {ID: AppID(3)}},
+		Asks:      []record.Ask{{Key: late}, {Key: other}},
+		AskCounts: []record.AskCount{{Key: late}, {Key: other}},
+	})
+	snapshot := s.reload()
+	assert.Equal(t, []record.App{{ID: AppID(3)}}, snapshot.Apps)
+	assert.Equal(t, []record.Ask{{Key: other}}, snapshot.Asks)
+	assert.Equal(t, []record.AskCount{{Key: other}}, snapshot.AskCounts)
+	assert.Empty(t, snapshot.Submissions)
+	assert.Empty(t, snapshot.Tasks)
+
+	tasks, err := s.Tasks(AppID(1))
+	require.NoError(t, err)
+	assert.Equal(t, 2, tasks.Succeeded.Len())
+	tasks, err = s.Tasks(AppID(3))
+	require.NoError(t, err)
+	assert.Zero(t, tasks.Succeeded.Len()+tasks.Failed.Len())
+}
+
+func reportsMissing(t *testing.T, s *subject) {
+	s.save(*EveryKind())
+	s.assertNoApp(AppID(3))
+	s.assertNoApp(ids.App{Epoch: epoch + 1, Seq: 1})
+	otherAttempt := Container(1, 1).ID
+	otherAttempt.Attempt.Number = 2
+	for _, id := range []ids.Container{Container(1, 2).ID, Container(1, 3).ID, otherAttempt} {
+		_, err := s.Container(id)
+		assert.True(t, refusal.NotFound.Is(err), "%s: %v", id, err)
+	}
+}
+
+func (s *subject) assertNoApp(id ids.App) {
+	s.t.Helper()
+	_, appErr := s.App(id)
+	_, submissionErr := s.Submission(id)
+	_, tasksErr := s.Tasks(id)
+	_, containersErr := s.Containers(id, 0, 1, anything)
+	for _, err := range []error{appErr, submissionErr, tasksErr, containersErr} {
+		assert.True(s.t, refusal.NotFound.Is(err), "%s: %v", id, err)
+	}
+}
