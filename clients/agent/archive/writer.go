@@ -1,0 +1,100 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// maxDepth bounds the directories that one entry can bring into being.
+const maxDepth = 128
+
+type entry struct {
+	name     string
+	mode     fs.FileMode
+	modified time.Time
+	size     int64
+	link     string
+	hard     bool
+}
+
+// writer creates entries below a root. A symbolic link may point anywhere, as those of a
+// virtualenv do, but the root never follows one out.
+type writer struct {
+	root    *os.Root
+	limits  Limits
+	bytes   int64
+	entries int
+	parent  string // the directory last made sure of
+}
+
+func (w *writer) add(e entry, content io.Reader) error {
+	name := path.Clean(e.name)
+	switch {
+	case !filepath.IsLocal(name):
+		return fmt.Errorf("entry %q would land outside the directory: pack the archive with relative paths", e.name)
+	case strings.Count(name, "/") >= maxDepth:
+		return fmt.Errorf("%w: an entry lies more than %d directories deep", ErrLimit, maxDepth)
+	case e.size < 0 || e.size > w.limits.Bytes-w.bytes:
+		return fmt.Errorf("%w: with %q it unpacks to more than %d bytes", ErrLimit, e.name, w.limits.Bytes)
+	case w.entries >= w.limits.Entries:
+		return fmt.Errorf("%w: it has more than %d entries", ErrLimit, w.limits.Entries)
+	}
+	w.bytes += e.size
+	w.entries++
+	e.name = name
+	if err := w.create(e, content); err != nil {
+		return fmt.Errorf("unpack %q: %w", name, err)
+	}
+	return nil
+}
+
+func (w *writer) create(e entry, content io.Reader) error {
+	if e.name == "." { // the target itself is not the archive's to change
+		return nil
+	}
+	if e.mode.IsDir() {
+		if err := w.root.MkdirAll(e.name, 0o755); err != nil {
+			return err
+		}
+		return w.root.Chmod(e.name, e.mode.Perm()|0o700)
+	}
+	if parent := path.Dir(e.name); parent != w.parent {
+		if err := w.root.MkdirAll(parent, 0o755); err != nil {
+			return err
+		}
+		w.parent = parent
+	}
+	// Replacing, not overwriting, keeps the write from going through a link.
+	if err := w.root.Remove(e.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	switch {
+	case e.hard:
+		return w.root.Link(path.Clean(e.link), e.name)
+	case e.mode&fs.ModeSymlink != 0:
+		return w.root.Symlink(e.link, e.name)
+	case e.mode.IsRegular():
+		return w.createFile(e, content)
+	default:
+		return errors.New("it is a device, pipe or socket: leave it out of the archive")
+	}
+}
+
+func (w *writer) createFile(e entry, content io.Reader) error {
+	file, err := w.root.OpenFile(e.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content) // both formats' readers stop at the stated size
+	if err := errors.Join(err, file.Chmod(e.mode.Perm()|0o600), file.Close()); err != nil {
+		return errors.Join(err, w.root.Remove(e.name)) // a cut file must not pass for a whole one
+	}
+	return w.root.Chtimes(e.name, e.modified, e.modified)
+}
