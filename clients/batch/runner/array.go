@@ -1,0 +1,144 @@
+package runner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/core/taskset"
+)
+
+const (
+	firstTriesAsk = "first-tries"
+	// maxAskRanges is the most ranges of tasks that one ask may list.
+	maxAskRanges = 100_000
+)
+
+// array runs tasks that do not depend on each other.
+type array struct {
+	*runner
+	begun *taskset.Set        // the tasks that had been tried before this attempt
+	tries map[int]batch.Tries // only of tasks that are being tried again
+	again []int               // the tasks that wait for another try
+
+	// First tries either start from the pool, in order from next,
+	next, unstarted int
+	// or are left to the server, which starts them with no round trip to the master.
+	direct              api.Ask
+	unasked, notGranted int
+}
+
+func (a *array) resume(past *history) {
+	a.begun, a.tries = a.Job.Done.Clone(), past.tries
+	batch.AddRanges(a.begun, past.Succeeded)
+	a.succeeded = a.begun.Len() - a.Job.Done.Len()
+	for _, try := range a.running {
+		a.begun.Add(try.task)
+	}
+	for _, task := range slices.Sorted(maps.Keys(a.tries)) {
+		if a.begun.Has(task) {
+			continue
+		}
+		if a.begun.Add(task); a.tries[task].Spent {
+			a.fail(task)
+		} else {
+			a.again = append(a.again, task)
+		}
+	}
+	a.planFirstTries()
+}
+
+func (a *array) planFirstTries() {
+	a.unstarted = a.Job.Tasks - a.begun.Len()
+	// An ask cannot change its size, and tasks cannot move between asks without a race.
+	if !a.Job.Uniform() || a.Job.Policy.MaxMemory != 0 {
+		return
+	}
+	if tasks, few := gaps(a.begun, a.Job.Tasks); few {
+		a.direct = a.Job.Ask
+		a.direct.ID, a.direct.Tasks, a.direct.Launch = firstTriesAsk, tasks, new(a.Job.Launch(0, 1, ""))
+		a.unasked, a.unstarted = a.unstarted, 0
+	}
+}
+
+// gaps returns the indexes below end that set lacks, unless they are too scattered for one ask.
+func gaps(set *taskset.Set, end int) (ranges []api.TaskRange, few bool) {
+	from := 0
+	for r := range set.Ranges() {
+		if r.Start > from {
+			ranges = append(ranges, api.TaskRange{Start: from, End: r.Start})
+		}
+		if from = r.End; len(ranges) == maxAskRanges {
+			return nil, false
+		}
+	}
+	if from < end {
+		ranges = append(ranges, api.TaskRange{Start: from, End: end})
+	}
+	return ranges, true
+}
+
+func (a *array) advance() (over bool) {
+	if a.succeeded+a.failed.Len() == a.Job.ToRun() || a.Job.Policy.FailFast && a.failed.Len() > 0 {
+		return true
+	}
+	room := cmp.Or(a.Job.MaxParallel, a.Job.Tasks) - len(a.running) - a.notGranted
+	a.pool.want(min(room, len(a.again)+a.unstarted))
+	if n := min(room-a.pool.waiting, a.unasked); n > 0 {
+		a.unasked, a.notGranted = a.unasked-n, a.notGranted+n
+		if a.direct.Count == 0 {
+			a.direct.Count = n
+			a.master.Ask(a.direct)
+		} else {
+			a.master.More(firstTriesAsk, n)
+		}
+	}
+	return false
+}
+
+func (a *array) granted(grant api.Grant) error {
+	if grant.AskID == firstTriesAsk && grant.Task != nil {
+		a.notGranted--
+		a.running[grant.ID] = try{*grant.Task, grant.Resources.MemoryMiB}
+		return nil
+	}
+	if !a.pool.take(grant) {
+		return nil
+	}
+	task := a.nextTask()
+	return a.start(grant, task, a.tries[task].Ended+1, nil)
+}
+
+func (a *array) nextTask() (task int) {
+	if len(a.again) > 0 {
+		task, a.again = a.again[0], a.again[1:]
+		return task
+	}
+	for a.begun.Has(a.next) {
+		a.next++
+	}
+	a.next++
+	a.unstarted--
+	return a.next - 1
+}
+
+func (a *array) ended(try try, completion api.Completion) {
+	tries := a.tries[try.task]
+	switch a.judge(&tries, try, completion) {
+	case batch.Succeeded:
+		a.succeeded++
+		delete(a.tries, try.task)
+	case batch.Failed:
+		a.fail(try.task)
+	default:
+		a.tries[try.task] = tries
+		a.again = append(a.again, try.task)
+	}
+}
+
+func (a *array) fail(task int) {
+	a.failed.Add(task)
+	delete(a.tries, task)
+}

@@ -1,0 +1,193 @@
+// Package runner is the built-in master, which runs a batch.Job through the public API alone.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/master"
+	"github.com/bobbin-cluster/bobbin/core/taskset"
+)
+
+// maxNotices is how many retries the job's user is told about. The log has them all.
+const maxNotices = 20
+
+// Config is a job and what its master needs around it.
+type Config struct {
+	Job   *batch.Job
+	Lines *batch.LineIndex // only for a job with EachLine
+	// Notices takes lines for whoever watches the job, and Log every try that did not succeed.
+	Notices, Log io.Writer
+}
+
+// plan decides what runs when.
+type plan interface {
+	// resume takes up what earlier attempts left.
+	resume(past *history)
+	granted(grant api.Grant) error
+	// ended hears of a container that was running a task.
+	ended(try try, completion api.Completion)
+	// advance asks for what is now wanted, and reports whether the job is over.
+	advance() (over bool)
+}
+
+// try is a task in a container.
+type try struct {
+	task      int
+	memoryMiB int64
+}
+
+// runner is what every plan works with.
+type runner struct {
+	Config
+	master    *master.Master
+	log       *log.Logger
+	pool      pool
+	running   map[api.ContainerID]try
+	succeeded int
+	failed    taskset.Set
+	notices   int
+	saidDir   bool
+}
+
+// Run runs the job and gives the verdict. An error leaves the job to the next attempt.
+func Run(ctx context.Context, m *master.Master, config Config) error {
+	r := &runner{
+		Config: config, master: m, log: log.New(config.Log, "", log.LstdFlags),
+		pool: newPool(m, config.Job.Ask), running: map[api.ContainerID]try{},
+	}
+	p := r.newPlan()
+	past, err := r.readHistory(ctx)
+	if err != nil {
+		return fmt.Errorf("reading what earlier attempts did: %w", err)
+	}
+	p.resume(past)
+	if p.advance() {
+		return r.finish(ctx, nil)
+	}
+	for event := range m.Events() {
+		if _, restored := event.(master.Resynced); restored {
+			return errors.New("the server was restored to an earlier time, so the next attempt carries on from there")
+		}
+		if err := r.handle(p, event); err != nil || p.advance() {
+			return r.finish(ctx, err)
+		}
+	}
+	return m.Err()
+}
+
+func (r *runner) newPlan() plan {
+	if r.Job.Ask.Gang {
+		return &gang{runner: r}
+	}
+	return &array{runner: r}
+}
+
+// handle returns an error that no later attempt could mend.
+func (r *runner) handle(p plan, event master.Event) error {
+	switch event := event.(type) {
+	case api.Grant:
+		return p.granted(event)
+	case api.Completion:
+		if try, ours := r.running[event.ID]; ours {
+			delete(r.running, event.ID)
+			r.noteDirectory(event)
+			p.ended(try, event)
+			r.master.SetProgress(float64(r.succeeded+r.failed.Len()) / float64(r.Job.ToRun()))
+		}
+	case master.Error:
+		if event.Refused != nil {
+			return event.Err
+		}
+		r.log.Print(event.Err)
+	}
+	return nil
+}
+
+// start runs a task in a granted container, with env added to its environment.
+func (r *runner) start(grant api.Grant, task, number int, env map[string]string) (err error) {
+	var line string
+	if r.Job.EachLine {
+		if line, err = r.Lines.Line(task); err != nil {
+			return err
+		}
+	}
+	launch := r.Job.Launch(task, number, line)
+	for name, value := range env {
+		launch.Env[name] = value
+	}
+	r.running[grant.ID] = try{task, grant.Resources.MemoryMiB}
+	r.master.Start(api.Start{ContainerID: grant.ID, Task: &task, Launch: launch})
+	return nil
+}
+
+// judge applies the job's policy to a try, and tells the user if another follows.
+func (r *runner) judge(tries *batch.Tries, try try, completion api.Completion) batch.Verdict {
+	verdict := r.Job.Policy.Judge(tries, completion.Reason, try.memoryMiB)
+	if verdict == batch.Succeeded {
+		return verdict
+	}
+	what := fmt.Sprintf("task %d %s", try.task, batch.Ending(completion.Reason, completion.ExitCode))
+	r.log.Printf("%s (try %d, %s on %s)", what, tries.Ended, completion.ID, completion.NodeID)
+	switch verdict {
+	case batch.Retry:
+		r.notice("%s; retry %d of %d", what, tries.Failures, r.Job.Policy.Retries)
+	case batch.Rerun:
+		r.notice("%s; running it again", what)
+	case batch.Grow:
+		r.pool.growTo(r.Job.Policy.Grown(try.memoryMiB))
+		r.notice("%s at %s; tasks now get %s", what, batch.Memory(try.memoryMiB), batch.Memory(r.pool.memoryMiB()))
+	default:
+		if !batch.OwnFault(completion.Reason) {
+			r.notice("%s; not running it again", what)
+		}
+	}
+	return verdict
+}
+
+func (r *runner) notice(format string, args ...any) {
+	switch r.notices++; {
+	case r.notices <= maxNotices:
+		fmt.Fprintf(r.Notices, format+"\n", args...)
+	case r.notices == maxNotices+1:
+		fmt.Fprintf(r.Notices, "further tries are only in `bobbin logs %s --master`\n", r.master.Registration().AppID)
+	}
+}
+
+func (r *runner) noteDirectory(completion api.Completion) {
+	if !r.saidDir && strings.HasPrefix(completion.Diagnostics, batch.OwnDirectory) {
+		r.saidDir = true
+		fmt.Fprintf(r.Notices, "%s has no directory %q, so tasks there start in their own; ship what they need with --file\n",
+			completion.NodeID, r.Job.Ask.Launch.Dir)
+	}
+}
+
+func (r *runner) finish(ctx context.Context, cause error) error {
+	verdict := api.Finish{
+		FinalStatus: api.FinishFinalStatusSUCCEEDED,
+		Diagnostics: fmt.Sprintf("%d of %d tasks succeeded", r.succeeded, r.Job.ToRun()),
+	}
+	if r.succeeded < r.Job.ToRun() {
+		verdict.FinalStatus = api.FinishFinalStatusFAILED
+	}
+	if n := r.failed.Len(); n > 0 {
+		verdict.Diagnostics += fmt.Sprintf(", %d failed (%s)", n, batch.ListTasks(&r.failed))
+	}
+	if n := r.Job.ToRun() - r.succeeded - r.failed.Len(); n > 0 {
+		verdict.Diagnostics += fmt.Sprintf(", %d stopped or not started", n)
+	}
+	if n := r.Job.Done.Len(); n > 0 {
+		verdict.Diagnostics += fmt.Sprintf("; %d more had succeeded before this retry", n)
+	}
+	if cause != nil {
+		verdict.Diagnostics += fmt.Sprintf(": %.2000s", cause)
+	}
+	r.log.Print(verdict.Diagnostics)
+	return r.master.Finish(ctx, verdict)
+}

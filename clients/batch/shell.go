@@ -1,0 +1,78 @@
+package batch
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+)
+
+var (
+	shells = []string{"sh", "ash", "bash", "dash", "ksh", "mksh", "zsh"}
+	// Inside these, quotes mean something else.
+	nestedSyntax = []string{"$(", "$[", "`", "<<", "#", "$'", "((", `\{}`}
+)
+
+// LineCommand prepares a command to take a line. Without {} the line becomes the last argument.
+// In a shell's script {} becomes a quoted variable, so that the shell never reads the line as code.
+func LineCommand(command []string) ([]string, error) {
+	command = slices.Clone(command)
+	if !mentions(command, linePlaceholder) && !mentions(command, lineVariable) {
+		return append(command, linePlaceholder), nil
+	}
+	// A script that is {} alone asks for the lines to be run as commands.
+	if at := scriptIndex(command); at >= 0 && command[at] != linePlaceholder && mentions(command[at:at+1], linePlaceholder) {
+		if slices.ContainsFunc(nestedSyntax, func(s string) bool { return strings.Contains(command[at], s) }) {
+			return nil, errors.New(`{} cannot be quoted safely in this shell script: write "$` + lineVariable + `" in its place`)
+		}
+		command[at] = referToLine(command[at])
+	}
+	return command, nil
+}
+
+// scriptIndex finds the script in a command such as "env bash -o pipefail -ec SCRIPT", or returns -1.
+func scriptIndex(command []string) int {
+	inShell, takesScript := false, false
+	for i := 0; i < len(command); i++ {
+		word := command[i]
+		switch {
+		case inShell && strings.HasPrefix(word, "--"):
+		case inShell && (strings.HasPrefix(word, "-") || strings.HasPrefix(word, "+")):
+			takesScript = takesScript || strings.Contains(word, "c")
+			if strings.ContainsAny(word, "oO") {
+				i++ // the option's name
+			}
+		case takesScript:
+			return i
+		default:
+			inShell = slices.Contains(shells, path.Base(word))
+		}
+	}
+	return -1
+}
+
+// referToLine replaces each {} with the line's variable, quoted to suit where it stands.
+func referToLine(script string) string {
+	const variable = "${" + lineVariable + "}"
+	inside := map[byte]string{0: `"` + variable + `"`, '"': variable, '\'': `'"` + variable + `"'`}
+	var out strings.Builder
+	var quote byte
+	for i := 0; i < len(script); i++ {
+		c := script[i]
+		switch {
+		case strings.HasPrefix(script[i:], linePlaceholder):
+			out.WriteString(inside[quote])
+			i++
+			continue
+		case c == '\\' && quote != '\'' && i+1 < len(script):
+			out.WriteByte(c)
+			i++
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case c == quote:
+			quote = 0
+		}
+		out.WriteByte(script[i])
+	}
+	return out.String()
+}

@@ -1,0 +1,55 @@
+package batch
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/taskset"
+)
+
+// OwnDirectory begins a node's diagnostics for a container whose directory the node lacks.
+const OwnDirectory = "started in its own directory"
+
+var endings = map[api.Reason]string{
+	api.ReasonSUCCEEDED:     "succeeded",
+	api.ReasonLAUNCHFAILED:  "could not start",
+	api.ReasonCOLLECTFAILED: "could not hand in its results",
+	api.ReasonOUTOFMEMORY:   "ran out of memory",
+	api.ReasonTIMELIMIT:     "ran out of time",
+	api.ReasonRELEASED:      "was stopped",
+	api.ReasonSTOPPED:       "was stopped",
+	api.ReasonAPPENDED:      "was stopped when the job ended",
+	api.ReasonEXPIRED:       "was not started in time",
+	api.ReasonLOST:          "was lost by its node",
+	api.ReasonNODELOST:      "was lost with its node",
+	api.ReasonDISKSFAILED:   "was lost to a failed disk",
+	api.ReasonPREEMPTED:     "was preempted",
+	api.ReasonNODEDRAINED:   "was stopped to drain its node",
+}
+
+// Ending words how a try ended, to follow "task 3".
+func Ending(reason api.Reason, exitCode int) string {
+	if words, known := endings[reason]; known {
+		return words
+	}
+	return fmt.Sprintf("failed with exit code %d", exitCode)
+}
+
+// ListTasks writes a set as "0-3, 7", and cuts a long list short.
+func ListTasks(set *taskset.Set) string {
+	const maxListed = 20
+	var parts []string
+	for r := range set.Ranges() {
+		switch {
+		case len(parts) == maxListed:
+			return strings.Join(parts, ", ") + " and more"
+		case r.Len() == 1:
+			parts = append(parts, strconv.Itoa(r.Start))
+		default:
+			parts = append(parts, fmt.Sprintf("%d-%d", r.Start, r.End-1))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
