@@ -78,3 +78,7 @@ func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
 		return complete(cmd, args, typed)
 	}
 }
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, complete))
+}

@@ -30,3 +30,13 @@ func connectTo(cmd *cobra.Command, appID string) (c *client.Client, release func
 	}
 	return c, c.Close, nil
 }
+
+// withApp calls use with a client from connectTo.
+func withApp(cmd *cobra.Command, appID string, use func(*client.Client) error) error {
+	c, release, err := connectTo(cmd, appID)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(c)
+}

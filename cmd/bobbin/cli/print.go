@@ -12,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func addJSONFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON, in the API's shape") }
+func addJSONFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool("json", false, "print JSON, in the API's shape")
+}
 
 func wantsJSON(cmd *cobra.Command) bool {
 	wanted, _ := cmd.Flags().GetBool("json")
@@ -32,6 +34,11 @@ func show(cmd *cobra.Command, value any, t *table) error {
 		return printJSON(cmd, value)
 	}
 	return t.write(cmd.OutOrStdout())
+}
+
+// showLine prints value if --json was given, and otherwise the line.
+func showLine(cmd *cobra.Command, value any, line string) error {
+	return show(cmd, value, &table{rows: []string{printable(line)}})
 }
 
 // table is rows of text in aligned columns.
@@ -57,16 +64,18 @@ func (t *table) add(cells ...any) {
 }
 
 func (t *table) write(to io.Writer) error {
+	_, err := io.WriteString(to, t.String())
+	return err
+}
+
+func (t *table) String() string {
 	var text strings.Builder
 	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range t.rows {
 		fmt.Fprintln(aligned, row)
 	}
-	if err := aligned.Flush(); err != nil {
-		return err
-	}
-	_, err := io.WriteString(to, text.String())
-	return err
+	_ = aligned.Flush() // a builder takes every write
+	return text.String()
 }
 
 // printable makes anyone's text safe for one line of a terminal, by spelling out what a terminal would obey.

@@ -66,5 +66,3 @@ func takes(names ...string) cobra.PositionalArgs {
 		return nil
 	}
 }
-
-func appCommands() []*cobra.Command { return nil }

@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/strictyaml"
+)
+
+const (
+	defaultAppsShown = 50
+	largestPage      = 1000
+	widestName       = 60
+)
+
+func appCommands() []*cobra.Command {
+	return []*cobra.Command{appsCommand(), statusCommand(), waitCommand(), killCommand(), moveCommand(), topCommand()}
+}
+
+// appStateWords are the words that lead a row, and "active" for the three that come before an outcome.
+var appStateWords = []string{"active", "submitted", "accepted", "running", "succeeded", "failed", "killed"}
+
+func appsCommand() *cobra.Command {
+	var state, user, queue, name string
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "apps",
+		Short: "List applications, newest first",
+		Example: `  bobbin apps --state active
+  bobbin apps --state failed --user analyst --limit 0 --json`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			filter := api.ListAppsParams{User: ifGiven(user), Queue: ifGiven(queue), Name: ifGiven(name)}
+			if err := filterByState(&filter, state); err != nil {
+				return err
+			}
+			return listApps(cmd, filter, int(min(limit, 1<<30)))
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&state, "state", "", "only this `STATE`: "+strings.Join(appStateWords, ", "))
+	flags.StringVar(&user, "user", "", "only this `USER`'s")
+	flags.StringVar(&queue, "queue", "", "only those in this `QUEUE` or below it")
+	flags.StringVar(&name, "name", "", "only those whose name contains this `TEXT`")
+	flags.UintVar(&limit, "limit", defaultAppsShown, "list at most `N`, or all with 0")
+	addJSONFlag(cmd)
+	completeFlag(cmd, "state", cobra.FixedCompletions(appStateWords, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "queue", completeQueue)
+	return cmd
+}
+
+func ifGiven(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+func filterByState(filter *api.ListAppsParams, word string) error {
+	switch upper := strings.ToUpper(word); {
+	case word == "":
+	case !slices.Contains(appStateWords, strings.ToLower(word)):
+		return fmt.Errorf("unknown state %q: %s", word, strictyaml.Suggest(word, appStateWords))
+	case upper == "ACTIVE":
+		filter.State = &liveStates
+	case slices.Contains(liveStates, api.AppState(upper)):
+		filter.State = &[]api.AppState{api.AppState(upper)}
+	default:
+		filter.FinalStatus = new(api.FinalStatus(upper))
+	}
+	return nil
+}
+
+func listApps(cmd *cobra.Command, filter api.ListAppsParams, limit int) error {
+	c, err := connect()
+	if err != nil {
+		return err
+	}
+	wanted := limit
+	if limit > 0 {
+		wanted++ // to learn whether there are more
+	}
+	filter.Limit = new(min(cmp.Or(wanted, largestPage), largestPage))
+	apps, err := client.Collect(c.Apps(cmd.Context(), filter), wanted)
+	if err != nil {
+		return err
+	}
+	if limit > 0 && len(apps) > limit {
+		apps = apps[:limit]
+		defer cmd.PrintErrf("These are the newest %d. --limit 0 lists all.\n", limit)
+	}
+	return show(cmd, api.AppList{Apps: apps}, appTable(apps, time.Now()))
+}
+
+func appTable(apps []api.App, now time.Time) *table {
+	t := newTable("STATE", "ID", "USER", "QUEUE", "TASKS", "AGE", "RAN", "NAME")
+	for _, app := range apps {
+		t.add(outcomeOf(app), app.ID, app.User, strings.TrimPrefix(app.Queue, "root."), appProgress(app),
+			roughDuration(now.Sub(app.SubmittedAt)), appRunTime(app, now), fmt.Sprintf("%.*s", widestName, app.Name))
+	}
+	return t
+}
+
+// appProgress counts the tasks that have succeeded. Without tasks, it is the master's own estimate.
+func appProgress(app api.App) string {
+	switch tasks := app.Tasks; {
+	case tasks.Total == 0 && app.Progress == 0:
+		return ""
+	case tasks.Total == 0:
+		return fmt.Sprintf("%d%%", int(app.Progress*100))
+	case tasks.Failed > 0:
+		return fmt.Sprintf("%d/%d, %d failed", tasks.Succeeded, tasks.Total, tasks.Failed)
+	default:
+		return fmt.Sprintf("%d/%d", tasks.Succeeded, tasks.Total)
+	}
+}
+
+func appRunTime(app api.App, now time.Time) string {
+	if app.StartedAt.IsZero() {
+		return ""
+	}
+	return roughDuration(cmp.Or(app.EndedAt, now).Sub(app.StartedAt))
+}
+
+func moveCommand() *cobra.Command {
+	var queue string
+	var priority int
+	cmd := &cobra.Command{
+		Use:   "move APP",
+		Short: "Move an application to another queue, or change its priority",
+		Example: `  bobbin move application_1767225600000_0001 --queue prod
+  bobbin move application_1767225600000_0001 --priority 10`,
+		Args:              takes("APP"),
+		ValidArgsFunction: completeLiveApp,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			update := api.AppUpdate{Queue: queue}
+			if cmd.Flags().Changed("priority") {
+				update.Priority = &priority
+			} else if queue == "" {
+				return usageError(cmd, errors.New("give --queue, --priority or both"))
+			}
+			return withApp(cmd, args[0], func(c *client.Client) error {
+				app, err := client.Decode[api.App](c.UpdateApp(cmd.Context(), args[0], update))
+				if err != nil {
+					return err
+				}
+				return showLine(cmd, app, fmt.Sprintf("%s is in %s with priority %d", app.ID, app.Queue, app.Priority))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&queue, "queue", "", "the `QUEUE` to move it to")
+	cmd.Flags().IntVar(&priority, "priority", 0, "its new priority `N`; higher goes first")
+	addJSONFlag(cmd)
+	completeFlag(cmd, "queue", completeQueue)
+	return cmd
+}

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+// Without --all, a status fits a screen and comes quickly however large the application is.
+const (
+	maxStatusRows     = 30
+	maxStatusFailures = 10_000
+)
+
+// statusReport is an application with its tasks.
+type statusReport struct {
+	api.App
+	TaskRuns []statusRun `json:"taskRuns"`
+}
+
+func statusCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "status APP",
+		Short: "Show an application and its tasks",
+		Example: `  bobbin status application_1767225600000_0001
+  bobbin status application_1767225600000_0001 --json`,
+		Args:              takes("APP"),
+		ValidArgsFunction: completeApp,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withApp(cmd, args[0], func(c *client.Client) error {
+				report, err := readStatus(cmd.Context(), c, args[0], all)
+				if err != nil {
+					return err
+				}
+				if wantsJSON(cmd) {
+					return printJSON(cmd, report)
+				}
+				_, err = io.WriteString(cmd.OutOrStdout(), report.text(time.Now(), all))
+				return err
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list every task and every failure's reason, however many there are")
+	addJSONFlag(cmd)
+	return cmd
+}
+
+// appHeadline is an application in one line: its outcome, its id and what became of its tasks.
+func appHeadline(app api.App) string {
+	line := outcomeOf(app) + " " + app.ID
+	if app.Tasks.Total == 0 {
+		return line
+	}
+	counts := []string{fmt.Sprintf("%d of %s succeeded", app.Tasks.Succeeded, plural(app.Tasks.Total, "task"))}
+	if app.Tasks.Failed > 0 {
+		counts = append(counts, fmt.Sprintf("%d failed", app.Tasks.Failed))
+	}
+	if app.Tasks.Running > 0 {
+		counts = append(counts, fmt.Sprintf("%d running", app.Tasks.Running))
+	}
+	return line + ": " + strings.Join(counts, ", ")
+}
+
+func (r statusReport) text(now time.Time, all bool) string {
+	sections := []string{printable(appHeadline(r.App)) + "\n" + statusFacts(r.App, now).String()}
+	if r.Diagnostics != "" && r.FinalStatus != api.FinalStatusSUCCEEDED {
+		sections = append(sections, printableLines(r.Diagnostics)+"\n")
+	}
+	if len(r.Attempts) > 1 {
+		t := newTable("ATTEMPT", "STATE", "NODE", "WHY")
+		for _, attempt := range r.Attempts {
+			t.add(attempt.Number, attempt.State, attempt.NodeID, statusFirstLine(attempt.Diagnostics))
+		}
+		sections = append(sections, t.String())
+	}
+	if len(r.TaskRuns) > 0 {
+		sections = append(sections, r.taskText(all))
+	}
+	return strings.Join(sections, "\n")
+}
+
+func statusFacts(app api.App, now time.Time) *table {
+	t := newTable()
+	fact := func(name, value string) {
+		if value != "" {
+			t.add("  "+name, value)
+		}
+	}
+	fact("Name", app.Name)
+	fact("User", app.User)
+	fact("Queue", fmt.Sprintf("%s, priority %d", app.Queue, app.Priority))
+	fact("Submitted", localTime(app.SubmittedAt))
+	fact("Ended", localTime(app.EndedAt))
+	fact("Ran", appRunTime(app, now))
+	if app.Tasks.Total == 0 {
+		fact("Progress", appProgress(app))
+	}
+	if app.Containers > 0 {
+		fact("Holds", plural(app.Containers, "container")+": "+roughSize(app.Used.Amounts()))
+	}
+	if app.Waiting > 0 {
+		fact("Waits for", plural(app.Waiting, "container"))
+	}
+	if app.Usage.CPUSeconds > 0 {
+		fact("CPU time", roughDuration(time.Duration(app.Usage.CPUSeconds*float64(time.Second))))
+	}
+	if app.Usage.PeakMemoryMiB > 0 {
+		fact("Peak memory", roughMemory(app.Usage.PeakMemoryMiB))
+	}
+	if app.Usage.Preempted > 0 {
+		fact("Preempted", plural(app.Usage.Preempted, "container"))
+	}
+	fact("Page", app.TrackingURL)
+	return t
+}
+
+func (r statusReport) taskText(all bool) string {
+	shown := r.TaskRuns
+	if !all {
+		shown = shown[:min(len(shown), maxStatusRows)]
+	}
+	t := newTable("TASKS", "STATE", "WHY")
+	for _, run := range shown {
+		t.add(run.indexes(), run.State, run.Why)
+	}
+	text := t.String()
+	if hidden := len(r.TaskRuns) - len(shown); hidden > 0 {
+		text += fmt.Sprintf("... and %s more, which --all lists\n", plural(hidden, "row"))
+	}
+	if !all && r.Tasks.Failed > maxStatusFailures {
+		text += "With this many failures, only --all reads their reasons.\n"
+	}
+	for _, run := range r.TaskRuns {
+		if run.State == statusFailed {
+			return text + fmt.Sprintf("\nSee a failed task's output with: bobbin logs %s --task %d\n", printable(r.ID), run.Start)
+		}
+	}
+	return text
+}
+
+func statusFirstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+const statusFailed = "failed"
+
+// statusRun is neighbouring tasks that fared alike: from Start up to, but not including, End.
+type statusRun struct {
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+	State string `json:"state"`
+	Why   string `json:"why,omitempty"`
+}
+
+func (r statusRun) indexes() string {
+	if r.End == r.Start+1 {
+		return strconv.Itoa(r.Start)
+	}
+	return fmt.Sprintf("%d-%d", r.Start, r.End-1)
+}
+
+// statusFailure is how a task last failed, and how often it has.
+type statusFailure struct {
+	why   string
+	tries int
+}
+
+func (f statusFailure) String() string {
+	if f.tries > 1 {
+		return fmt.Sprintf("%s, after %d tries", f.why, f.tries)
+	}
+	return f.why
+}
+
+func readStatus(ctx context.Context, c *client.Client, id string, all bool) (statusReport, error) {
+	app, err := client.Decode[api.App](c.GetApp(ctx, id, nil))
+	if err != nil {
+		return statusReport{}, err
+	}
+	tasks, err := client.Decode[api.Tasks](c.GetTasks(ctx, id))
+	if err != nil {
+		return statusReport{}, err
+	}
+	// The application moved on between the two calls, and the headline must agree with the rows.
+	app.Tasks.Running, app.Tasks.Succeeded, app.Tasks.Failed = statusCount(tasks.Running), statusCount(tasks.Succeeded), statusCount(tasks.Failed)
+	var failures map[int]statusFailure
+	if app.Tasks.Failed > 0 && (all || app.Tasks.Failed <= maxStatusFailures) {
+		if failures, err = readStatusFailures(ctx, c, id); err != nil {
+			return statusReport{}, err
+		}
+	}
+	return statusReport{App: app, TaskRuns: statusRuns(app, tasks, failures)}, nil
+}
+
+func statusCount(ranges []api.TaskRange) (count int) {
+	for _, r := range ranges {
+		count += r.End - r.Start
+	}
+	return count
+}
+
+func readStatusFailures(ctx context.Context, c *client.Client, id string) (map[int]statusFailure, error) {
+	failures := map[int]statusFailure{}
+	for container, err := range c.Containers(ctx, id, api.ListContainersParams{Failed: new(true), Limit: new(largestPage)}) {
+		if err != nil {
+			return nil, err
+		}
+		if task := container.Task; task != nil {
+			failures[*task] = statusFailure{why: statusWhy(container), tries: failures[*task].tries + 1}
+		}
+	}
+	return failures, nil
+}
+
+// statusWhy leaves out what differs from task to task, such as peak memory, so that equal failures fold.
+func statusWhy(c api.Container) string {
+	switch {
+	case c.Reason == api.ReasonFAILED && c.ExitCode != nil:
+		return fmt.Sprintf("exit code %d", *c.ExitCode)
+	case c.Reason == api.ReasonOUTOFMEMORY:
+		return "out of memory at its limit of " + roughMemory(c.Resources.MemoryMiB)
+	case c.Reason == api.ReasonTIMELIMIT:
+		return "out of time"
+	default:
+		return cmp.Or(statusFirstLine(c.Diagnostics), string(c.Reason))
+	}
+}
+
+// statusRuns covers every index of the application with the fewest runs.
+func statusRuns(app api.App, tasks api.Tasks, failures map[int]statusFailure) []statusRun {
+	var known []statusRun
+	for state, ranges := range map[string][]api.TaskRange{"running": tasks.Running, "succeeded": tasks.Succeeded, statusFailed: tasks.Failed} {
+		for _, r := range ranges {
+			known = append(known, statusRun{Start: r.Start, End: r.End, State: state})
+		}
+	}
+	slices.SortFunc(known, func(a, b statusRun) int { return cmp.Compare(a.Start, b.Start) })
+
+	runs, next := []statusRun{}, 0
+	extend := func(end int, state, why string) {
+		if end <= next {
+			return
+		}
+		if last := len(runs) - 1; last >= 0 && runs[last].State == state && runs[last].Why == why {
+			runs[last].End = end
+		} else {
+			runs = append(runs, statusRun{Start: next, End: end, State: state, Why: why})
+		}
+		next = end
+	}
+	rest := statusOfTheRest(app)
+	for _, run := range known {
+		extend(run.Start, rest, "")
+		for run.State == statusFailed && len(failures) > 0 && next < run.End {
+			extend(next+1, run.State, failures[next].String())
+		}
+		extend(run.End, run.State, "")
+	}
+	extend(app.Tasks.Total, rest, "")
+	return runs
+}
+
+// statusOfTheRest names the tasks that are in no list. A retry runs only some indexes, and can succeed without the others.
+func statusOfTheRest(app api.App) string {
+	switch app.FinalStatus {
+	case api.FinalStatusUNDEFINED:
+		return "not started"
+	case api.FinalStatusSUCCEEDED:
+		return "not run"
+	default:
+		return "unfinished"
+	}
+}

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+const (
+	maxTopRows = 200 // more than a screen has
+	meterWidth = 10
+)
+
+// topView is the cluster at one moment.
+type topView struct {
+	Cluster api.Cluster `json:"cluster"`
+	Queues  []api.Queue `json:"queues"`
+	Nodes   []api.Node  `json:"nodes"`
+	Apps    []api.App   `json:"apps"`
+}
+
+func readTop(ctx context.Context, c *client.Client) (topView, error) {
+	ctx, cancel := context.WithTimeout(ctx, topReadTimeout)
+	defer cancel()
+	var view topView
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		view.Cluster, err = client.Decode[api.Cluster](c.GetCluster(ctx))
+		return err
+	})
+	reads.Go(func() error {
+		list, err := client.Decode[api.QueueList](c.ListQueues(ctx))
+		view.Queues = list.Queues
+		return err
+	})
+	reads.Go(func() (err error) {
+		view.Nodes, err = client.Collect(c.Nodes(ctx, api.ListNodesParams{Limit: new(maxTopRows)}), maxTopRows)
+		return err
+	})
+	reads.Go(func() (err error) {
+		view.Apps, err = client.Collect(c.Apps(ctx, api.ListAppsParams{State: &liveStates, Limit: new(maxTopRows)}), maxTopRows)
+		return err
+	})
+	err := reads.Wait()
+	return view, err
+}
+
+// lines lays the view out. Each table gets an equal part of the height, and the room that shorter ones leave.
+func (v topView) lines(now time.Time, height int) []string {
+	lines := v.summary(now)
+	tables := []*table{v.queueTable(), v.nodeTable(), appTable(v.Apps, now)}
+	unfetched := map[*table]int{}
+	if len(v.Nodes) == maxTopRows {
+		unfetched[tables[1]] = max(0, v.Cluster.Nodes-maxTopRows)
+	}
+	if len(v.Apps) == maxTopRows {
+		unfetched[tables[2]] = max(0, v.Cluster.Apps-maxTopRows)
+	}
+	room := height - len(lines) - len(tables)
+	texts := map[*table][]string{}
+	byLength := func(a, b *table) int { return cmp.Compare(len(a.rows), len(b.rows)) }
+	for i, t := range slices.SortedStableFunc(slices.Values(tables), byLength) {
+		text := strings.Split(strings.TrimSuffix(t.String(), "\n"), "\n")
+		if share := max(2, room/(len(tables)-i)); len(text) > share || unfetched[t] > 0 {
+			kept := min(len(text), share-1)
+			text = append(text[:kept], fmt.Sprintf("... and %d more", len(text)-kept+unfetched[t]))
+		}
+		texts[t] = text
+		room -= len(text)
+	}
+	for _, t := range tables {
+		lines = append(append(lines, ""), texts[t]...)
+	}
+	return lines
+}
+
+func (v topView) summary(now time.Time) []string {
+	c := v.Cluster
+	lines := []string{fmt.Sprintf("%s  %s, %s, %s", now.Format(time.TimeOnly),
+		plural(c.Nodes, "node"), plural(c.Apps, "application"), plural(c.Containers, "container"))}
+	meters := []string{
+		"memory " + memoryMeter(c.Used.MemoryMiB, c.Capacity.MemoryMiB),
+		"vcores " + countMeter(c.Used.Vcores, c.Capacity.Vcores),
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Capacity.Custom)) {
+		meters = append(meters, printable(name)+" "+countMeter(c.Used.Custom[name], c.Capacity.Custom[name]))
+	}
+	lines = append(lines, strings.Join(meters, "   "))
+	if !c.Gate.Open {
+		lines = append(lines, fmt.Sprintf("The server has restarted, and grants nothing while it waits for %s.", plural(c.Gate.WaitingFor, "node")))
+	}
+	return lines
+}
+
+func (v topView) queueTable() *table {
+	t := newTable("QUEUE", "STATE", "APPS", "USED", "WAITING", "GUARANTEE")
+	for _, q := range v.Queues {
+		if q.Path != "root" { // the summary says the same
+			t.add(strings.TrimPrefix(q.Path, "root."), q.State, q.Apps,
+				roughSize(q.Used.Amounts()), roughSize(q.Pending.Amounts()), roughSize(q.Guarantee.Amounts()))
+		}
+	}
+	return t
+}
+
+// nodeTable lists the nodes that take no work first.
+func (v topView) nodeTable() *table {
+	t := newTable("NODE", "STATE", "CONTAINERS", "MEMORY", "VCORES")
+	for _, running := range []bool{false, true} {
+		for _, n := range v.Nodes {
+			if running == (n.State == api.NodeStateRUNNING) {
+				t.add(n.Name, n.State, n.Containers, memoryMeter(n.Used.MemoryMiB, n.Resources.MemoryMiB), countMeter(n.Used.Vcores, n.Resources.Vcores))
+			}
+		}
+	}
+	return t
+}
+
+func memoryMeter(used, all int64) string {
+	return meter(float64(used), float64(all)) + " " + roughMemory(used) + "/" + roughMemory(all)
+}
+
+func countMeter(used, all float64) string {
+	return meter(used, all) + " " + resource.FormatCount(resource.Milli(used)) + "/" + resource.FormatCount(resource.Milli(all))
+}
+
+func meter(used, all float64) string {
+	filled := 0
+	if all > 0 {
+		filled = min(meterWidth, int(math.Round(used/all*meterWidth)))
+	}
+	return "[" + strings.Repeat("#", filled) + strings.Repeat(".", meterWidth-filled) + "]"
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+// killNoticeAfter is how long `kill` waits in silence.
+const killNoticeAfter = 3 * time.Second
+
+func waitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait APP",
+		Short: "Wait for an application to end, and exit with its outcome",
+		Long: `Wait until an application has ended, its processes are gone and its logs are complete.
+The exit code is 0 if it succeeded, 1 if it failed, 3 if it was killed and 4 if the server cannot be reached.`,
+		Example: `  app=$(bobbin run --detach -n 100 -- ./shard)
+  bobbin wait "$app" && ./merge`,
+		Args:              takes("APP"),
+		ValidArgsFunction: completeApp,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withApp(cmd, args[0], func(c *client.Client) error {
+				// The first call is not repeated, so that a wrong address fails at once.
+				app, err := client.Decode[api.App](c.GetApp(cmd.Context(), args[0], nil))
+				if err == nil && !app.Settled {
+					app, err = c.AwaitSettled(cmd.Context(), app.ID, serverPatience)
+				}
+				if err != nil {
+					return err
+				}
+				if err := showLine(cmd, app, appHeadline(app)); err != nil {
+					return err
+				}
+				if app.FinalStatus != api.FinalStatusSUCCEEDED && app.Diagnostics != "" {
+					cmd.PrintErrln(printableLines(app.Diagnostics))
+				}
+				return exitWithOutcome(app)
+			})
+		},
+	}
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func killCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "kill APP...",
+		Short:   "Kill applications, and return when their processes are gone",
+		Example: "  bobbin kill application_1767225600000_0001",
+		Args: func(cmd *cobra.Command, args []string) error {
+			return takes("APP")(cmd, args[:min(len(args), 1)])
+		},
+		ValidArgsFunction: completeFromServer(appChoices(&liveStates)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// Order every kill before waiting for any, so that none runs on while another is slow to die.
+			var failures []error
+			var killed []string
+			for _, id := range args {
+				err := withApp(cmd, id, func(c *client.Client) error { return client.Done(c.KillApp(cmd.Context(), id)) })
+				if failures = append(failures, err); err == nil {
+					killed = append(killed, id)
+				}
+			}
+			for _, id := range killed {
+				failures = append(failures, withApp(cmd, id, func(c *client.Client) error { return awaitKilled(cmd, c, id) }))
+			}
+			return errors.Join(failures...)
+		},
+	}
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func awaitKilled(cmd *cobra.Command, c *client.Client, id string) error {
+	notice := time.AfterFunc(killNoticeAfter, func() { cmd.PrintErrf("Waiting for the processes of %s to end.\n", id) })
+	defer notice.Stop()
+	app, err := c.AwaitSettled(cmd.Context(), id, serverPatience)
+	if err != nil {
+		return err
+	}
+	if app.FinalStatus != api.FinalStatusKILLED {
+		cmd.PrintErrf("%s had already ended.\n", id)
+	}
+	return showLine(cmd, app, appHeadline(app))
+}
