@@ -1,0 +1,75 @@
+package handlers
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/contract"
+)
+
+const (
+	maxJSONBytes = 16 << 20
+	// A body above this size waits for its turn to be decoded, which takes many times its size in memory.
+	largeJSONBytes = 256 << 10
+
+	operationKey = "operation"
+)
+
+// binder reads JSON bodies for the generated server. It ignores Content-Type, which `curl -d`
+// gets wrong. That is safe because no browser adds a bearer token to a request by itself.
+type binder struct {
+	inFlight *ledger
+	// Nodes have a turn of their own, so that no user's flood delays a heartbeat.
+	nodesTurn, othersTurn chan struct{}
+}
+
+func newBinder(inFlight *ledger) *binder {
+	return &binder{inFlight: inFlight, nodesTurn: make(chan struct{}, 1), othersTurn: make(chan struct{}, 1)}
+}
+
+// Bind implements echo.Binder.
+func (b *binder) Bind(into any, c echo.Context) error {
+	r := c.Request()
+	ctx := r.Context()
+	if r.ContentLength > maxJSONBytes {
+		return &http.MaxBytesError{Limit: maxJSONBytes}
+	}
+	metered := &meteredBody{
+		Reader:  http.MaxBytesReader(c.Response().Writer, r.Body, maxJSONBytes),
+		ledger:  b.inFlight,
+		account: payer(auth.From(ctx), bodyBytes),
+	}
+	defer metered.close()
+	body, err := readBody(metered, r.ContentLength)
+	if err != nil {
+		return err
+	}
+	if len(body) > largeJSONBytes {
+		turn := b.othersTurn
+		if auth.From(ctx).Role == auth.Node {
+			turn = b.nodesTurn
+		}
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return c.Get(operationKey).(*contract.Operation).Decode(body, into)
+}
+
+func readBody(from io.Reader, announced int64) ([]byte, error) {
+	body := bytes.NewBuffer(make([]byte, 0, min(announced, largeJSONBytes)+bytes.MinRead))
+	_, err := body.ReadFrom(from)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, refusal.Invalid.New("incomplete_body", "the body broke off after %d bytes: send it again", body.Len())
+	}
+	return body.Bytes(), err
+}

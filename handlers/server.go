@@ -1,0 +1,47 @@
+package handlers
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/bobbin-cluster/bobbin"
+	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/contract"
+)
+
+// Server implements the operations of the contract. Its fields are set once, before Handler is called.
+type Server struct {
+	StrictServerInterface
+
+	Authority *auth.Authority
+	Log       *slog.Logger
+
+	inFlight ledger
+}
+
+// Handler routes the contract's operations to the server.
+func (s *Server) Handler(operations []*contract.Operation) http.Handler {
+	guards := map[string][]echo.MiddlewareFunc{}
+	for _, op := range operations {
+		guards[op.ID] = []echo.MiddlewareFunc{s.guard(op)}
+	}
+	router := echo.New()
+	router.Binder = newBinder(&s.inFlight)
+	router.HTTPErrorHandler = s.refuse
+	RegisterHandlersWithOptions(router, NewStrictHandler(s, nil), RegisterHandlersOptions{OperationMiddlewares: guards})
+	return router
+}
+
+// GetHealth says that the process is serving.
+func (*Server) GetHealth(context.Context, GetHealthRequestObject) (GetHealthResponseObject, error) {
+	return GetHealth200TextResponse("ok"), nil
+}
+
+// GetContract returns openapi.yaml.
+func (*Server) GetContract(context.Context, GetContractRequestObject) (GetContractResponseObject, error) {
+	return GetContract200ApplicationYamlResponse{Body: bytes.NewReader(bobbin.Contract), ContentLength: int64(len(bobbin.Contract))}, nil
+}
