@@ -114,12 +114,17 @@ func SaveLogin(config Config) error {
 			return err
 		}
 	}
-	data, err := json.MarshalIndent(config, "", "  ")
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, append(data, '\n'), 0o600, renameio.WithStaticPermissions(0o600))
+	// A pending file has mode 0600, where renameio.WriteFile would keep the mode of the file that it replaces.
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if err := json.NewEncoder(file).Encode(config); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
