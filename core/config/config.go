@@ -117,7 +117,7 @@ func defaults() *Config {
 			LocalityDelay: 3 * time.Second,
 			StartWithin:   10 * time.Minute,
 		},
-		Preemption: Preemption{Enabled: true, Grace: 15 * time.Second},
+		Preemption: Preemption{Enabled: true, After: time.Second, Grace: 15 * time.Second},
 		Nodes:      Nodes{Expiry: 2 * time.Minute},
 		Masters:    Masters{Expiry: 2 * time.Minute, MaxAttempts: 2},
 		Recovery:   Recovery{Wait: 10 * time.Second},

@@ -60,11 +60,10 @@ type Inherited struct {
 	PreemptFor       *[]Cause       `yaml:"preemptFor"`
 }
 
-// DefaultInherited returns what the root inherits. Submit, UserMinimum, UserMax and MaxPriority
-// stay nil, which means no restriction.
+// DefaultInherited returns what the root inherits. Submit, MasterShare, UserMinimum, UserMax and
+// MaxPriority stay nil, because not stating them has a meaning of its own.
 func DefaultInherited() Inherited {
 	return Inherited{
-		MasterShare:      new(Percent(50)),
 		MaxAllocation:    new(Size),
 		DefaultPriority:  new(0),
 		DefaultLifetime:  new(time.Duration),

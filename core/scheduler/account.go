@@ -1,0 +1,237 @@
+package scheduler
+
+import (
+	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
+)
+
+type accountKind uint8
+
+const (
+	queueAccount accountKind = iota
+	userAccount              // a user in one queue
+	appAccount
+)
+
+// account is what one queue, user or application has in one pool.
+// It is in its parent's index while some class below it waits.
+type account struct {
+	item     index.Item[*account]
+	kind     accountKind
+	ordering ordering // of its children
+	limited  bool     // max says something
+	parent   *account
+	children index.Tree[*account]
+	classes  index.Tree[*class] // in place of children, in an application's account
+
+	// The shapes that are known to pass max, and to pass the master share.
+	atLimit, atMasterLimit uint64
+	limitWait              waitlist
+	listedFull             bool // it is in pool.masterFull
+
+	serial int64
+	turn   int64 // when it was last served
+	weight float64
+	pool   *pool
+	queue  *queue // its own, or the one that it is in
+	app    *App
+
+	taskCount, masterCount int
+	used                   vector
+	masters                vector // the part of used that masters have
+	leaving                vector // the part of used that is being stopped, or has been warned
+	held                   vector // for reservations
+	promised               vector // the part of held that preemption is freeing
+
+	*entitlement // nil in an application's account
+
+	user    string
+	users   map[string]*account // in a queue's account
+	members int                 // applications, in a user's account
+}
+
+func (q *queue) openAccount(p *pool) {
+	a := &account{kind: queueAccount, serial: q.serial, pool: p, queue: q, entitlement: new(entitlement)}
+	a.item.Value = a
+	if q.parent != nil {
+		a.parent = q.parent.accounts[p.number]
+	}
+	q.accounts = append(q.accounts, a)
+	p.outdated = true
+}
+
+// accountIn returns the application's account in a pool, opening it if need be.
+func (s *Scheduler) accountIn(app *App, p *pool) *account {
+	for _, a := range app.accounts {
+		if a.pool == p {
+			return a
+		}
+	}
+	a := &account{kind: appAccount, serial: app.serial, weight: 1, pool: p, app: app}
+	a.item.Value = a
+	app.accounts = append(app.accounts, a)
+	s.link(a)
+	return a
+}
+
+// link hangs an application's account, with all that it holds, under its user in its queue.
+func (s *Scheduler) link(a *account) {
+	a.queue = a.app.queue
+	leaf, name := a.queue.accounts[a.pool.number], a.app.user
+	user := leaf.users[name]
+	if user == nil {
+		user = s.newUser(leaf, name)
+		user.serial = s.nextSerial()
+		if leaf.users == nil {
+			leaf.users = map[string]*account{}
+		}
+		leaf.users[name] = user
+	}
+	user.members++
+	a.parent = user
+	a.addToAncestors(1)
+	a.refresh()
+}
+
+// newUser returns the account of a user who has nothing in a queue yet.
+func (s *Scheduler) newUser(leaf *account, name string) *account {
+	user := &account{kind: userAccount, parent: leaf, pool: leaf.pool, queue: leaf.queue, user: name, entitlement: new(entitlement)}
+	user.item.Value = user
+	s.entitleUser(user)
+	return user
+}
+
+func (s *Scheduler) unlink(a *account) {
+	user := a.parent
+	a.addToAncestors(-1)
+	user.children.Remove(&a.item)
+	for above := user; above != nil; above = above.parent {
+		s.liftLimit(above)
+	}
+	user.refresh()
+	if a.masterCount > 0 {
+		s.liftMasterLimit(a.pool)
+	}
+	if user.members--; user.members == 0 {
+		delete(user.parent.users, user.user)
+	}
+}
+
+func (a *account) addToAncestors(sign int) {
+	for above := a.parent; above != nil; above = above.parent {
+		above.used.AddTimes(&a.used, sign)
+		above.masters.AddTimes(&a.masters, sign)
+		above.leaving.AddTimes(&a.leaving, sign)
+		above.taskCount += sign * a.taskCount
+		above.masterCount += sign * a.masterCount
+	}
+}
+
+// mask says what kinds of class wait below the account.
+func (a *account) mask() uint64 {
+	switch {
+	case a.kind != appAccount:
+		return a.children.Mask() &^ (a.atLimit | a.atMasterLimit)
+	case a.app.state == appRunning:
+		return a.classes.Mask()
+	}
+	return 0
+}
+
+// refresh puts the account and those above it in their proper places.
+func (a *account) refresh() {
+	for ; a.parent != nil; a = a.parent {
+		a.refile()
+	}
+}
+
+func (a *account) refile() {
+	mask := a.mask()
+	if mask == 0 {
+		a.parent.children.Remove(&a.item)
+		return
+	}
+	var next *account
+	if a.parent.ordering.looksAtApps() {
+		next = a.nextApp()
+	}
+	a.parent.children.Put(&a.item, a.key(next), index.Offer{Mask: mask})
+}
+
+// nextApp returns the first application that waits below the account, whatever it waits for.
+func (a *account) nextApp() *account {
+	for a.kind != appAccount {
+		a = a.children.First(index.Ascending, index.Offer{Mask: waitingBit}).Value
+	}
+	return a
+}
+
+// first returns the class that is next among those with one of the wanted bits, or nil.
+func (a *account) first(wanted uint64) *class {
+	want := index.Offer{Mask: wanted & a.mask()}
+	if want.Mask == 0 {
+		return nil
+	}
+	if a.kind == appAccount {
+		return a.classes.First(index.Ascending, want).Value
+	}
+	it := a.children.First(index.Ascending, want)
+	best := it.Value.first(want.Mask)
+	if !a.ordering.looksAtApps() {
+		return best
+	}
+	// A child is filed under its first application, which may not be the one that was found.
+	key := it.Value.key(best.account)
+	if key == *it.Key() {
+		return best
+	}
+	for it = it.Next(index.Ascending, want); it != nil && it.Key().Less(&key); it = it.Next(index.Ascending, want) {
+		c := it.Value.first(want.Mask)
+		if k := it.Value.key(c.account); k.Less(&key) {
+			best, key = c, k
+		}
+	}
+	return best
+}
+
+// waiting yields the classes that wait below the account, in order. Nothing may change meanwhile.
+func (a *account) waiting(yield func(*class) bool) { a.yieldWaiting(yield) }
+
+func (a *account) yieldWaiting(yield func(*class) bool) bool {
+	for c := range a.classes.All {
+		if !yield(c) {
+			return false
+		}
+	}
+	for child := range a.children.All {
+		if !child.yieldWaiting(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// isUnder reports whether the account is other, or below it.
+func (a *account) isUnder(other *account) bool {
+	for a != nil && a != other {
+		a = a.parent
+	}
+	return a != nil
+}
+
+// fork returns the two siblings at which the paths to two applications part.
+func fork(a, b *account) (*account, *account) {
+	da, db := a.queue.depth, b.queue.depth
+	for ; da > db; da-- {
+		a = a.parent
+	}
+	for ; db > da; db-- {
+		b = b.parent
+	}
+	for a.parent != b.parent {
+		a, b = a.parent, b.parent
+	}
+	return a, b
+}
+
+func (a *account) settings() *config.Inherited { return &a.queue.settings }

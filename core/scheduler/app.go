@@ -1,0 +1,214 @@
+package scheduler
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
+)
+
+// App is an application in a queue.
+type App struct {
+	Owner any
+
+	state     appState
+	priority  int
+	serial    int64
+	user      string
+	queue     *queue
+	blacklist map[string]bool
+	accounts  []*account // one for each pool that it has asked of
+	classes   []*class
+	classOf   map[classKey]*class
+	tags      map[string]*tagCount
+	item      index.Item[*App] // in Scheduler.held
+	id        ids.App
+	scheduler *Scheduler
+}
+
+type appState uint8
+
+const (
+	appAdmitted appState = iota // not ready to run
+	appHeld                     // ready, but for a limit on running applications
+	appRunning
+	appRemoved
+)
+
+func (s *Scheduler) addApp(spec AppSpec, q *queue) *App {
+	a := &App{
+		id: spec.ID, user: spec.User, queue: q, serial: s.nextSerial(), scheduler: s,
+		priority: *cmp.Or(spec.Priority, q.settings.DefaultPriority), classOf: map[classKey]*class{},
+	}
+	a.item.Value = a
+	s.apps[a] = struct{}{}
+	q.count(a.user, 1, 0)
+	return a
+}
+
+// Queue returns the full path of the application's queue.
+func (a *App) Queue() string { return a.queue.path }
+
+// Priority returns the application's priority. Higher goes first.
+func (a *App) Priority() int { return a.priority }
+
+// Used returns what the application's allocations add up to.
+func (a *App) Used() resource.Amounts {
+	var used vector
+	for _, account := range a.accounts {
+		used.Add(&account.used)
+	}
+	return a.scheduler.names.Amounts(&used)
+}
+
+// Activate says that an application is ready to run. It starts in the first round in which the
+// limits on running applications allow it, or at once if it already holds allocations.
+func (s *Scheduler) Activate(a *App) {
+	switch {
+	case a.state != appAdmitted:
+	case !a.Used().IsZero():
+		s.start(a)
+	default:
+		a.state = appHeld
+		s.hold(a)
+	}
+}
+
+func (s *Scheduler) hold(a *App) {
+	s.held.Put(&a.item, index.Key{a.rank(), a.serial}, index.Offer{Mask: 1})
+	s.mayStart = s.mayStart || s.runningLimit(a, a.queue, nil).passed()
+}
+
+func (s *Scheduler) startHeldApps() {
+	s.mayStart = false
+	all := index.Offer{Mask: 1}
+	for it := s.held.First(index.Ascending, all); it != nil; {
+		a := it.Value
+		if it = it.Next(index.Ascending, all); s.runningLimit(a, a.queue, nil).passed() {
+			s.start(a)
+		}
+	}
+}
+
+func (s *Scheduler) start(a *App) {
+	s.held.Remove(&a.item)
+	a.state = appRunning
+	a.queue.count(a.user, 0, 1)
+	s.reconsiderApp(a)
+}
+
+// RemoveApp removes an application that holds no allocation, with its asks.
+func (s *Scheduler) RemoveApp(a *App) {
+	if a.state == appRemoved {
+		return
+	}
+	for _, c := range a.classes {
+		for c.first != nil {
+			s.SetWaiting(c.first, 0)
+		}
+	}
+	s.held.Remove(&a.item)
+	s.leaveQueue(a)
+	s.prune(a.queue)
+	s.dropTags(a)
+	a.state = appRemoved
+	delete(s.apps, a)
+}
+
+func (s *Scheduler) leaveQueue(a *App) {
+	for _, account := range a.accounts {
+		s.unlink(account)
+	}
+	a.queue.count(a.user, -1, -a.runningCount())
+	s.mayStart = s.mayStart || a.state == appRunning
+}
+
+func (a *App) runningCount() int {
+	if a.state == appRunning {
+		return 1
+	}
+	return 0
+}
+
+// SetPriority changes an application's priority, for its owner or an administrator of its queue.
+func (s *Scheduler) SetPriority(a *App, priority int, by record.Caller) error {
+	if err := cmp.Or(a.checkControl(by), a.queue.checkPriority(priority, by)); err != nil {
+		return err
+	}
+	a.priority = priority
+	s.dropReservations(a)
+	s.reconsiderApp(a)
+	return nil
+}
+
+func (a *App) checkControl(by record.Caller) error {
+	if by.User != a.user && !a.queue.administeredBy(by) {
+		return refusal.Forbidden.New("not_owner", "%s belongs to %s: only its owner or an administrator of %s may change it", a.id, a.user, a.queue.path)
+	}
+	return nil
+}
+
+// SetBlacklist replaces the nodes and racks that the application's new containers stay off.
+func (s *Scheduler) SetBlacklist(a *App, nodesOrRacks []string) {
+	a.blacklist = make(map[string]bool, len(nodesOrRacks))
+	for _, name := range nodesOrRacks {
+		a.blacklist[name] = true
+	}
+	s.reconsiderApp(a)
+}
+
+func (s *Scheduler) dropReservations(a *App) {
+	for _, c := range a.classes {
+		if c.reservation != nil {
+			s.endReservation(c.reservation)
+		}
+	}
+}
+
+// reconsiderApp forgets all that was concluded about the application's place in line.
+func (s *Scheduler) reconsiderApp(a *App) {
+	if a.state == appHeld {
+		s.hold(a)
+	}
+	for _, c := range a.classes {
+		if c.waiting > 0 {
+			s.reconsider(c)
+		}
+	}
+}
+
+// Lifetime returns how long the application may live if it asks for so long. Zero means no limit, or no wish.
+func (s *Scheduler) Lifetime(a *App, asked time.Duration) (time.Duration, error) {
+	usual, most := *a.queue.settings.DefaultLifetime, *a.queue.settings.MaxLifetime
+	switch {
+	case most == 0:
+		return cmp.Or(asked, usual), nil
+	case asked > most:
+		return 0, refusal.TooLarge.New("lifetime_too_long", "a lifetime of %v is above the maxLifetime of %s, %v: ask for that or less", asked, a.queue.path, most)
+	}
+	return min(cmp.Or(asked, usual, most), most), nil
+}
+
+// Headroom returns how much more the application could be given now, in its queue's default partition.
+func (s *Scheduler) Headroom(a *App) resource.Amounts {
+	p := s.pool(*a.queue.settings.DefaultPartition)
+	s.entitle(p)
+	var room vector
+	for _, source := range p.sources {
+		room.Add(&source.free)
+	}
+	start := a.queue.accounts[p.number]
+	user := start.users[a.user]
+	if user == nil {
+		user = s.newUser(start, a.user)
+	}
+	for account := user; account != nil; account = account.parent {
+		left := account.max.Beyond(&account.used)
+		room.LowerTo(&left)
+	}
+	return s.names.Amounts(&room)
+}

@@ -1,0 +1,209 @@
+package scheduler
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
+)
+
+// Ask is a wish for containers of one kind.
+type Ask struct {
+	Owner any
+
+	class      *class
+	waiting    int
+	since      record.Time // when it last began to wait
+	prev, next *Ask        // in its class, while it waits
+}
+
+// Waiting returns how many containers the ask still wants.
+func (k *Ask) Waiting() int { return k.waiting }
+
+// class is an application's asks that differ in nothing, so that they fail together. A gang is a class of its own.
+type class struct {
+	item index.Item[*class]
+	classKey
+	want      index.Offer
+	direction index.Direction
+	app       *App
+	account   *account
+	pool      *pool
+
+	first, last *Ask // those that wait, oldest first
+	waiting     int
+	serial      int64
+	turn        int64
+
+	bit         uint64 // its shape's, while it waits
+	state       classState
+	ticket      int64 // rises whenever it is woken, which voids its places on waitlists
+	reservation *reservation
+
+	gang       bool
+	impossible bool // it names a resource for which there is no dimension
+	placement  record.Placement
+	local      bool // it prefers some nodes or racks
+	cursor     int
+	rule       *rule
+	tags       []*tagCount
+	timer      *index.Item[*class] // in Scheduler.relaxing
+}
+
+type classKey struct {
+	size      vector
+	priority  int
+	timeLimit time.Duration
+	master    bool
+	where     string
+}
+
+// AddAsk adds an ask that wants nothing yet. The request has been normalized, perhaps under an earlier configuration.
+func (s *Scheduler) AddAsk(a *App, r record.Request, forMaster bool) *Ask {
+	size, unknown := s.names.Vector(r.Resources)
+	if unknown != "" && s.learn(r.Resources) == nil {
+		size, unknown = s.names.Vector(r.Resources)
+	}
+	key := classKey{size: size, priority: r.Priority, timeLimit: r.TimeLimit, master: forMaster, where: describe(&r.Placement) + unknown}
+	c := a.classOf[key]
+	if c == nil || r.Gang {
+		c = s.newClass(a, key, r)
+		c.impossible = unknown != ""
+	}
+	return &Ask{class: c}
+}
+
+// describe returns a text that is equal for equal placements.
+func describe(p *record.Placement) string {
+	if len(p.Nodes)+len(p.Racks)+len(p.Tags) == 0 && p.Constraint == nil && p.Partition == "" && p.Strategy == "" {
+		return ""
+	}
+	text, _ := json.Marshal(*p) // plain values, which cannot fail
+	return string(text)
+}
+
+func (s *Scheduler) newClass(a *App, key classKey, r record.Request) *class {
+	p := s.pool(r.Placement.Partition)
+	c := &class{
+		classKey: key, want: wantFor(&key.size), app: a, pool: p, account: s.accountIn(a, p), serial: s.nextSerial(),
+		gang: r.Gang, placement: r.Placement, local: len(r.Placement.Nodes)+len(r.Placement.Racks) > 0,
+	}
+	c.item.Value = c
+	s.compileRules(c)
+	a.classes = append(a.classes, c)
+	if !c.gang {
+		a.classOf[key] = c
+	}
+	return c
+}
+
+// directionFor packs custom resources, so that whole nodes of them stay free, and masters,
+// so that they are in the way on few nodes. It spreads the rest.
+func (s *Scheduler) directionFor(c *class) index.Direction {
+	strategy := map[record.Strategy]config.Strategy{record.Pack: config.Pack, record.Spread: config.Spread}[c.placement.Strategy]
+	if strategy = cmp.Or(strategy, s.cfg.Allocation.Strategy); strategy == config.Pack || strategy == "" && (c.master || c.want.Mask != 1) {
+		return index.Ascending
+	}
+	return index.Descending
+}
+
+// SetWaiting says how many more containers an ask wants. Each grant lowers it by one.
+// All that a gang wants are granted together.
+func (s *Scheduler) SetWaiting(k *Ask, n int) {
+	c, n := k.class, max(n, 0)
+	if n == k.waiting || c.app.state == appRemoved {
+		return
+	}
+	wasIdle, oldest := c.waiting == 0, c.first
+	if k.waiting == 0 {
+		k.since = s.now
+		c.push(k)
+	}
+	c.lower(k, k.waiting-n)
+	if r := c.reservation; r != nil && (c.gang || c.waiting < r.count) {
+		s.shrinkReservation(r)
+	}
+	switch {
+	case c.waiting == 0:
+		s.retire(c)
+		c.refile()
+	case wasIdle:
+		c.bit = c.pool.shapes.acquire(c)
+		s.reconsider(c)
+	case c.gang || c.first != oldest:
+		s.wake(c)
+	}
+	s.changed()
+}
+
+func (c *class) push(k *Ask) {
+	if k.prev = c.last; c.last == nil {
+		c.first = k
+	} else {
+		c.last.next = k
+	}
+	c.last = k
+}
+
+// lower takes n from what an ask wants, and takes the ask out of line if that is all.
+func (c *class) lower(k *Ask, n int) {
+	k.waiting -= n
+	c.waiting -= n
+	if k.waiting > 0 {
+		return
+	}
+	if k.prev == nil {
+		c.first = k.next
+	} else {
+		k.prev.next = k.next
+	}
+	if k.next == nil {
+		c.last = k.prev
+	} else {
+		k.next.prev = k.prev
+	}
+	k.prev, k.next = nil, nil
+}
+
+// retire clears away a class that wants nothing more.
+func (s *Scheduler) retire(c *class) {
+	s.unpark(c)
+	c.pool.shapes.release(c.bit)
+	c.bit = 0
+	if c.gang {
+		c.pool.gangIsNext = false
+	}
+}
+
+// batch returns how many containers the class's next grant is.
+func (c *class) batch() int {
+	if c.gang {
+		return c.waiting
+	}
+	return 1
+}
+
+// refile puts the class and its accounts in their proper places.
+func (c *class) refile() {
+	c.refileAlone()
+	c.account.refresh()
+}
+
+func (c *class) refileAlone() {
+	if c.waiting == 0 {
+		c.account.classes.Remove(&c.item)
+		return
+	}
+	mask := uint64(waitingBit)
+	switch c.state {
+	case ready:
+		mask |= c.bit
+	case stuck:
+		mask |= stuckBit
+	case aside:
+	}
+	c.account.classes.Put(&c.item, c.key(), index.Offer{Mask: mask})
+}

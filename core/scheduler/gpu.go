@@ -1,0 +1,110 @@
+package scheduler
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+const maxCards = 1024
+
+// card is one GPU. A container has whole cards, or a fraction of one.
+type card struct {
+	id      string
+	used    int64
+	leaving int64
+	gone    bool // the node no longer lists it, but a container still has it
+}
+
+type cards []card
+
+func checkCards(m record.Machine, milli int64) error {
+	count := int(milli / resource.Unit)
+	switch {
+	case milli%resource.Unit != 0 || count > maxCards:
+		return refusal.Invalid.New("invalid_gpus", "node %s has gpu=%s: state a whole number of cards, at most %d",
+			m.Name, resource.FormatCount(milli), maxCards)
+	case len(m.GPUs) > 0 && (len(m.GPUs) != count || len(slices.Compact(slices.Sorted(slices.Values(m.GPUs)))) != count):
+		return refusal.Invalid.New("invalid_gpus", "node %s has gpu=%d and lists the ids %q: list each card once", m.Name, count, m.GPUs)
+	}
+	return nil
+}
+
+// replaced returns the cards that a node now lists, with what is in use carried over.
+func (cs cards) replaced(ids []string, count int) cards {
+	listed := make(cards, count)
+	for i := range listed {
+		if listed[i].id = strconv.Itoa(i); len(ids) > 0 {
+			listed[i].id = ids[i]
+		}
+	}
+	for _, old := range cs {
+		if old.used > 0 {
+			c := listed.find(old.id)
+			c.used, c.leaving = old.used, old.leaving
+		}
+	}
+	return listed
+}
+
+func (cs *cards) find(id string) *card {
+	i := slices.IndexFunc(*cs, func(c card) bool { return c.id == id })
+	if i < 0 {
+		i, *cs = len(*cs), append(*cs, card{id: id, gone: true})
+	}
+	return &(*cs)[i]
+}
+
+// room returns the most that one container could get: all the idle cards, or else the largest fraction.
+func (cs cards) room(onceLeft bool) int64 {
+	var idle, fraction int64
+	for _, c := range cs {
+		if onceLeft {
+			c.used -= c.leaving
+		}
+		switch {
+		case c.gone:
+		case c.used == 0:
+			idle += resource.Unit
+		default:
+			fraction = max(fraction, resource.Unit-c.used)
+		}
+	}
+	return max(idle, fraction)
+}
+
+// choose picks cards for an amount that fits. A fraction takes the fullest card, to keep others whole.
+func (cs cards) choose(milli int64) (ids []string) {
+	if milli < resource.Unit {
+		best := card{used: -1}
+		for _, c := range cs {
+			if !c.gone && c.used+milli <= resource.Unit && c.used > best.used {
+				best = c
+			}
+		}
+		return []string{best.id}
+	}
+	for _, c := range cs {
+		if !c.gone && c.used == 0 && int64(len(ids))*resource.Unit < milli {
+			ids = append(ids, c.id)
+		}
+	}
+	return ids
+}
+
+// perCard returns how much of each of its cards a container of this size has.
+func perCard(size *vector) int64 { return min(size[resource.GPUDim], resource.Unit) }
+
+// footprint returns the room to plan for count containers. It includes the ends of cards
+// that GPU fractions leave over, because no container can straddle two.
+func footprint(size vector, count int) vector {
+	room := size.Times(count)
+	if milli := size[resource.GPUDim]; count > 1 && milli > 0 && milli < resource.Unit {
+		each, n := resource.Unit/milli, int64(count)
+		room[resource.GPUDim] = n/each*resource.Unit + n%each*milli
+	}
+	return room
+}

@@ -1,0 +1,204 @@
+// Package index keeps items in order, and finds the first one that offers something
+// without visiting those that do not.
+//
+// It is a treap in which every item sums up what its subtree offers. Items live inside
+// their owners, so no operation allocates.
+package index
+
+// Key orders items, word by word. No two items of a tree have the same key.
+type Key [5]int64
+
+// Less reports whether k comes before other.
+func (k *Key) Less(other *Key) bool {
+	for i := range k {
+		if k[i] != other[i] {
+			return k[i] < other[i]
+		}
+	}
+	return false
+}
+
+// Offer is what an item has, or what a search wants: any one of the bits in Mask,
+// and at least each of the three amounts.
+type Offer struct {
+	Mask    uint64
+	A, B, C int64
+}
+
+func (o Offer) meets(want Offer) bool {
+	return o.Mask&want.Mask != 0 && o.A >= want.A && o.B >= want.B && o.C >= want.C
+}
+
+func (o Offer) with(p Offer) Offer {
+	return Offer{o.Mask | p.Mask, max(o.A, p.A), max(o.B, p.B), max(o.C, p.C)}
+}
+
+// Direction is the way in which a search goes.
+type Direction uint8
+
+// The directions.
+const (
+	Ascending Direction = iota
+	Descending
+)
+
+// Item is a place in at most one tree.
+type Item[T any] struct {
+	child    [2]*Item[T]
+	parent   *Item[T]
+	priority uint64 // zero while it is in no tree
+	sum      Offer
+	own      Offer
+	key      Key
+	Value    T
+}
+
+// Key returns the key under which the item was last put.
+func (it *Item[T]) Key() *Key { return &it.key }
+
+// Tree is an ordered set of items. The zero value is empty.
+type Tree[T any] struct {
+	root   *Item[T]
+	random uint64
+}
+
+// Mask returns every bit that some item offers.
+func (t *Tree[T]) Mask() uint64 {
+	if t.root == nil {
+		return 0
+	}
+	return t.root.sum.Mask
+}
+
+// Put adds an item, or gives it a new key and offer.
+func (t *Tree[T]) Put(it *Item[T], key Key, offer Offer) {
+	if it.priority != 0 && (it.key == key || t.root == it && it.child == [2]*Item[T]{}) {
+		it.key, it.own = key, offer
+		it.resumUpwards()
+		return
+	}
+	t.Remove(it)
+	t.random = t.random*6364136223846793005 + 1442695040888963407
+	it.key, it.own, it.sum, it.priority = key, offer, offer, t.random|1
+	link := &t.root
+	for at := t.root; at != nil; at = *link {
+		at.sum = at.sum.with(offer)
+		it.parent, link = at, &at.child[1]
+		if key.Less(&at.key) {
+			link = &at.child[0]
+		}
+	}
+	*link = it
+	for it.parent != nil && it.priority > it.parent.priority {
+		t.rotateUp(it)
+	}
+}
+
+// Remove takes an item out, if it is in.
+func (t *Tree[T]) Remove(it *Item[T]) {
+	if it.priority == 0 {
+		return
+	}
+	for it.child[0] != nil && it.child[1] != nil {
+		higher := it.child[0]
+		if it.child[1].priority > higher.priority {
+			higher = it.child[1]
+		}
+		t.rotateUp(higher)
+	}
+	heir := it.child[0]
+	if heir == nil {
+		heir = it.child[1]
+	}
+	t.replace(it, heir)
+	it.parent.resumUpwards()
+	it.child, it.parent, it.priority = [2]*Item[T]{}, nil, 0
+}
+
+// First returns the first item that offers what is wanted, or nil.
+func (t *Tree[T]) First(d Direction, want Offer) *Item[T] { return t.root.first(d&1, want) }
+
+// Next returns the next item that offers what is wanted, or nil.
+func (it *Item[T]) Next(d Direction, want Offer) *Item[T] {
+	d &= 1
+	for {
+		if found := it.child[1-d].first(d, want); found != nil {
+			return found
+		}
+		for it.parent != nil && it.parent.child[d] != it {
+			it = it.parent
+		}
+		if it = it.parent; it == nil || it.own.meets(want) {
+			return it
+		}
+	}
+}
+
+// All yields every value in ascending order. The tree must not change meanwhile.
+func (t *Tree[T]) All(yield func(T) bool) {
+	anything := Offer{Mask: ^uint64(0)}
+	for it := t.First(Ascending, anything); it != nil && yield(it.Value); {
+		it = it.Next(Ascending, anything)
+	}
+}
+
+func (it *Item[T]) first(d Direction, want Offer) *Item[T] {
+	for ; it != nil && it.sum.meets(want); it = it.child[1-d] {
+		if near := it.child[d]; near != nil && near.sum.meets(want) {
+			if found := near.first(d, want); found != nil {
+				return found
+			}
+		}
+		if it.own.meets(want) {
+			return it
+		}
+	}
+	return nil
+}
+
+func (t *Tree[T]) rotateUp(it *Item[T]) {
+	parent, side := it.parent, 0
+	if parent.child[1] == it {
+		side = 1
+	}
+	inner := it.child[1-side]
+	t.replace(parent, it)
+	parent.child[side], it.child[1-side], parent.parent = inner, parent, it
+	if inner != nil {
+		inner.parent = parent
+	}
+	it.sum = parent.sum
+	parent.sum = parent.total()
+}
+
+// replace hangs heir, which may be nil, where old hangs.
+func (t *Tree[T]) replace(old, heir *Item[T]) {
+	switch {
+	case old.parent == nil:
+		t.root = heir
+	case old.parent.child[0] == old:
+		old.parent.child[0] = heir
+	default:
+		old.parent.child[1] = heir
+	}
+	if heir != nil {
+		heir.parent = old.parent
+	}
+}
+
+func (it *Item[T]) total() Offer {
+	sum := it.own
+	if left := it.child[0]; left != nil {
+		sum = sum.with(left.sum)
+	}
+	if right := it.child[1]; right != nil {
+		sum = sum.with(right.sum)
+	}
+	return sum
+}
+
+func (it *Item[T]) resumUpwards() {
+	for ; it != nil; it = it.parent {
+		it.sum = it.total()
+	}
+}

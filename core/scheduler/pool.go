@@ -1,0 +1,142 @@
+package scheduler
+
+import (
+	"iter"
+
+	"github.com/bobbin-cluster/bobbin/core/resource"
+	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
+)
+
+// pool is one partition: its nodes, and all that competes for them.
+type pool struct {
+	name      string
+	number    int
+	root      *account
+	scheduler *Scheduler
+
+	nodes []*Node
+	// open indexes the open nodes by available room. Those with custom resources are
+	// kept apart, so that work that needs none goes there last.
+	open  [2]index.Tree[*Node]
+	total vector // what entitlements are shares of
+	// drained is the part of total that closed nodes have given up since they were last counted.
+	drained vector
+	free    vector // on open nodes
+	// largest is, in each resource, the most that any node has. Zero means not yet known.
+	largest vector
+
+	// sources are the pools whose nodes this one's tasks may use: itself, then any that lend to it.
+	sources  []*pool
+	borrower *pool
+
+	shapes     shapes
+	freed      []*Node // have gained room since the classes that wait were last looked at
+	roomWait   waitlist
+	masterWait waitlist
+	masterFull []*account // have masters that wait for the master share
+
+	reservations []*reservation
+	due          []*reservation // worth trying again
+	reserving    int            // ordinary reservations that hold nodes
+	reserveWait  waitlist       // classes that found nothing to reserve
+	gangIsNext   bool           // a gang waits for other reservations to end, so no more are made
+
+	outdated bool // entitlements must be worked out again
+	unsorted bool // they have been, so every account must be ordered again
+}
+
+// pool returns the pool of a partition, making it if need be.
+func (s *Scheduler) pool(partition string) *pool {
+	if p := s.findPool(partition); p != nil {
+		return p
+	}
+	p := &pool{name: partition, number: len(s.pools), scheduler: s, outdated: true}
+	p.sources = []*pool{p}
+	s.pools = append(s.pools, p)
+	for q := range s.root.all {
+		q.openAccount(p)
+	}
+	p.root = s.root.accounts[p.number]
+	return p
+}
+
+func (s *Scheduler) findPool(partition string) *pool {
+	for _, p := range s.pools {
+		if p.name == partition {
+			return p
+		}
+	}
+	return nil
+}
+
+// resized notes that the pool's total has changed.
+func (p *pool) resized() {
+	p.outdated = true
+	if p.borrower != nil {
+		p.borrower.outdated = true
+	}
+}
+
+func (p *pool) largestNode() *vector {
+	if p.largest == (vector{}) {
+		for _, n := range p.nodes {
+			p.largest.RaiseTo(&n.capacity)
+		}
+	}
+	return &p.largest
+}
+
+// customMask has a bit for each custom resource in v, and always the lowest bit.
+func customMask(v *vector) uint64 {
+	mask := uint64(1)
+	for d := resource.GPUDim; d < resource.Dimensions; d++ {
+		if v[d] > 0 {
+			mask |= 1 << d
+		}
+	}
+	return mask
+}
+
+func offerOf(v *vector) index.Offer {
+	return index.Offer{Mask: customMask(v), A: v[resource.MemoryDim], B: v[resource.VcoresDim], C: v[resource.GPUDim]}
+}
+
+// wantFor returns what to search the index for. A node that it finds may still lack a custom resource.
+func wantFor(size *vector) index.Offer {
+	want := offerOf(size)
+	if want.Mask != 1 {
+		want.Mask &^= 1
+	}
+	return want
+}
+
+// anyRoom matches every open node.
+var anyRoom = index.Offer{Mask: 1}
+
+// search yields the open nodes that the class could use and that offer what is wanted,
+// the fullest first if the direction is ascending.
+func (c *class) search(d index.Direction, want index.Offer) iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		for _, p := range c.sources() {
+			trees := p.open[:]
+			if c.want.Mask != 1 {
+				trees = trees[1:]
+			}
+			for i := range trees {
+				for it := trees[i].First(d, want); it != nil; it = it.Next(d, want) {
+					if !yield(it.Value) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// sources returns the pools whose nodes the class may use. Masters never borrow.
+func (c *class) sources() []*pool {
+	if c.master {
+		return c.pool.sources[:1]
+	}
+	return c.pool.sources
+}

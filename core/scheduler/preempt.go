@@ -1,0 +1,229 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+// Planning looks at every container, so it runs seldom and within a budget.
+const (
+	planInterval      = time.Second
+	maxPlanVisits     = 200_000
+	maxClaimantsQueue = 32 // classes of one queue in one pass
+)
+
+// preemptor is the state of preemption. It plans first, holds the room for the class that it
+// planned for, warns the victims, and stops only those that are still needed when their grace is over.
+type preemptor struct {
+	wanted   bool // the configuration has something to preempt for
+	changed  bool // since the last pass
+	nextPass record.Time
+	skip     int // claimants that the last pass dealt with before its budget ran out
+	visits   int
+	warnings []Warning // by deadline; those withdrawn are dropped when they come first
+	toReview []*Node
+}
+
+func preemptsAnywhere(q *config.Queue, above config.Inherited, guaranteed bool) bool {
+	settings := q.Under(above)
+	guaranteed = guaranteed || q.Guarantee != nil
+	for _, e := range q.Partitions {
+		guaranteed = guaranteed || e.Guarantee != nil
+	}
+	if q.IsLeaf() {
+		return slices.ContainsFunc(*settings.PreemptFor, func(c config.Cause) bool { return guaranteed || c != config.ForGuarantee })
+	}
+	return q.OnDemand != nil && preemptsAnywhere(q.OnDemand, settings, guaranteed) ||
+		slices.ContainsFunc(q.Queues, func(child *config.Queue) bool { return preemptsAnywhere(child, settings, guaranteed) })
+}
+
+func (s *Scheduler) preempt() {
+	pre := &s.preemptor
+	for _, w := range pre.warnings {
+		if w.Deadline > s.now {
+			break
+		}
+		if n := w.Allocation.node; !w.isWithdrawn() && (len(pre.toReview) == 0 || pre.toReview[len(pre.toReview)-1] != n) {
+			pre.toReview = append(pre.toReview, n)
+		}
+	}
+	s.reviewWarnings()
+	for len(pre.warnings) > 0 && (pre.warnings[0].Deadline <= s.now || pre.warnings[0].isWithdrawn()) {
+		if w := pre.warnings[0]; !w.isWithdrawn() {
+			s.withdrawWarning(w.Allocation)
+			s.round.Preempted = append(s.round.Preempted, w.Allocation)
+		}
+		pre.warnings[0], pre.warnings = Warning{}, pre.warnings[1:]
+	}
+	// One round never both reprieves and warns, so the caller may take its lists in any order.
+	if len(s.round.Reprieved) > 0 {
+		pre.nextPass = max(pre.nextPass, s.now+1)
+	}
+	if s.mayNeedPass() && s.now >= pre.nextPass && !s.hasWork() {
+		s.planAll()
+	}
+}
+
+func (w Warning) isWithdrawn() bool { return w.Allocation.deadline != w.Deadline }
+
+func (s *Scheduler) mayNeedPass() bool {
+	return s.preemptor.wanted && s.preemptor.changed && slices.ContainsFunc(s.pools, func(p *pool) bool { return p.root.mask() != 0 })
+}
+
+func (s *Scheduler) nextPreemption() (next record.Time) {
+	pre := &s.preemptor
+	if s.mayNeedPass() {
+		next = max(pre.nextPass, s.now+1)
+	}
+	if len(pre.warnings) > 0 {
+		next = earlier(next, max(pre.warnings[0].Deadline, s.now+1))
+	}
+	return next
+}
+
+func (s *Scheduler) planAll() {
+	pre := &s.preemptor
+	var claimants []*class
+	for _, p := range s.pools {
+		if p.root.mask() != 0 {
+			s.shareFairly(p)
+			claimants = appendClaimants(claimants, p.root)
+		}
+	}
+	pre.visits, pre.nextPass = 0, s.now.Add(planInterval)
+	start, unfinished := pre.skip, false
+	if pre.skip = 0; start >= len(claimants) {
+		start = 0
+	}
+	for i, c := range claimants[start:] {
+		if pre.visits >= maxPlanVisits {
+			pre.skip, unfinished = start+i, true
+			break
+		}
+		if r := c.reservation; r != nil && r.forced || !c.hasClaim() {
+			continue
+		}
+		if s.now < c.first.since.Add(s.cfg.Preemption.After) || s.isConfined(c) && !c.placement.Strict {
+			unfinished = true
+			continue
+		}
+		s.plan(c)
+	}
+	pre.changed = unfinished || start > 0
+}
+
+// appendClaimants lists the first waiting classes of every queue, the neediest queue first.
+func appendClaimants(list []*class, a *account) []*class {
+	own := 0
+	for child := range a.children.All {
+		if child.kind == queueAccount {
+			list = appendClaimants(list, child)
+			continue
+		}
+		for c := range child.waiting {
+			if own++; own > maxClaimantsQueue {
+				break
+			}
+			list = append(list, c)
+		}
+	}
+	return list
+}
+
+func (s *Scheduler) warn(al *Allocation) {
+	w := Warning{al, max(s.now.Add(s.cfg.Preemption.Grace), s.now+1)}
+	al.deadline = w.Deadline
+	al.node.warned++
+	s.preemptor.warnings = append(s.preemptor.warnings, w)
+	s.round.Warned = append(s.round.Warned, w)
+}
+
+// withdrawWarning leaves the allocation marked as leaving.
+func (s *Scheduler) withdrawWarning(al *Allocation) {
+	if al.deadline != 0 {
+		al.deadline = 0
+		al.node.warned--
+	}
+}
+
+// reviewWarnings gives up the plans that would no longer work, and reprieves the victims that no plan needs, oldest first.
+func (s *Scheduler) reviewWarnings() {
+	pre := &s.preemptor
+	for len(pre.toReview) > 0 {
+		nodes := pre.toReview
+		pre.toReview = nil
+		slices.SortFunc(nodes, func(a, b *Node) int { return cmp.Compare(a.serial, b.serial) })
+		for _, n := range slices.Compact(nodes) {
+			s.review(n)
+		}
+	}
+}
+
+func (s *Scheduler) review(n *Node) {
+	for _, h := range slices.Clone(n.holds) {
+		if h.reservation.forced && !h.willFit() {
+			s.endReservation(h.reservation)
+		}
+	}
+	warned := slices.DeleteFunc(slices.Clone(n.running), func(al *Allocation) bool { return al.deadline == 0 })
+	slices.SortFunc(warned, func(a, b *Allocation) int { return cmp.Compare(a.serial, b.serial) })
+	for _, al := range warned {
+		al.setLeaving(false)
+		if slices.ContainsFunc(n.holds, func(h *hold) bool { return h.reservation.forced && !h.willFit() }) {
+			al.setLeaving(true)
+			continue
+		}
+		s.withdrawWarning(al)
+		s.round.Reprieved = append(s.round.Reprieved, al)
+	}
+}
+
+// willFit reports whether a forced reservation's class will be granted once all that is leaving has left.
+func (s *Scheduler) willFit(r *reservation) bool {
+	waits := false
+	for _, h := range r.holds {
+		if !h.willFit() {
+			return false
+		}
+		waits = waits || h.node.leaving != vector{}
+	}
+	return waits || r.class.pool.root.leaving != vector{} && !s.limits(r.class).passed()
+}
+
+func (h *hold) willFit() bool {
+	c, n := h.reservation.class, h.node
+	room := n.roomOnceLeft(h)
+	if !h.room.Fits(&room) || !c.allowedOn(n).passed() || c.master && !c.masterLimit(&c.size, 0).passed() {
+		return false
+	}
+	for a := c.account.parent; a != nil; a = a.parent {
+		if !a.limited || c.isExemptFrom(a) && a.promised == c.size {
+			continue
+		}
+		over := a.usage().Beyond(&a.max)
+		if over.LowerTo(&c.size); over != (vector{}) {
+			return false
+		}
+	}
+	return true
+}
+
+// roomOnceLeft returns the room that a node will have when all that is leaving has left, less what
+// forced reservations hold there, but for one. It is negative where they hold too much.
+func (n *Node) roomOnceLeft(except *hold) vector {
+	room := n.capacity
+	room.Sub(&n.used)
+	room.Add(&n.leaving)
+	room[resource.GPUDim] = n.cards.room(true)
+	for _, h := range n.holds {
+		if h != except && h.reservation.forced {
+			room.Sub(&h.room)
+		}
+	}
+	return room
+}

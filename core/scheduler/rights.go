@@ -1,0 +1,116 @@
+package scheduler
+
+import (
+	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+// Preemption cannot loop, because one line divides those that may take from those that must give:
+// an account takes only while it stays within its entitlement, and gives only while it is beyond it.
+
+// usage returns what the account will have once preemption has run its course.
+func (a *account) usage() vector {
+	usage := a.used
+	usage.Sub(&a.leaving)
+	usage.Add(&a.promised)
+	return usage
+}
+
+// covers reports whether an entitlement says anything about a size. One to GPUs alone gives no right to cores.
+func covers(entitled, size *vector) bool {
+	for d := range size {
+		if size[d] > 0 && entitled[d] != resource.Unlimited {
+			return true
+		}
+	}
+	return false
+}
+
+// staysWithin reports whether the account would be within an entitlement with this much more.
+func (a *account) staysWithin(entitled, more *vector) bool {
+	usage := a.usage()
+	usage.Add(more)
+	return covers(entitled, more) && usage.Fits(entitled)
+}
+
+// isBeyond reports whether the account has more than its entitlement, or that does not cover a container of this size.
+func (a *account) isBeyond(entitled, size *vector) bool {
+	usage := a.usage()
+	return !covers(entitled, size) || !usage.Fits(entitled)
+}
+
+// line returns the entitlement that a cause restores.
+func (a *account) line(cause config.Cause) *vector {
+	if cause == config.ForGuarantee {
+		return &a.protected
+	}
+	return &a.fairShare
+}
+
+// isOwed reports whether the class may preempt, for this cause, on behalf of one of its accounts.
+func (c *class) isOwed(a *account, cause config.Cause) bool {
+	applies := a.stated
+	if cause == config.ForFairShare {
+		applies = a.kind == queueAccount || a.parent.ordering == byShare
+	}
+	return applies && c.app.queue.preemptsFor(cause) && a.staysWithin(a.line(cause), &c.size)
+}
+
+var entitlementCauses = [...]config.Cause{config.ForGuarantee, config.ForFairShare}
+
+// isOwedSomewhere reports whether one more of the class's containers is within some entitlement that it may preempt for.
+func (c *class) isOwedSomewhere() bool {
+	for a := c.account.parent; a.parent != nil; a = a.parent {
+		for _, cause := range entitlementCauses {
+			if c.isOwed(a, cause) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// hasClaim is a quick test that planning for one more of the class's containers could find a victim.
+func (c *class) hasClaim() bool {
+	return (c.app.queue.preemptsFor(config.ForPriority) || c.isOwedSomewhere()) && (!c.master || c.masterLimit(&c.size, 0).passed())
+}
+
+// mayTake reports whether the class may preempt an allocation. overload says how far beyond
+// its entitlement the owner is, so that the furthest gives first.
+func (c *class) mayTake(al *Allocation) (overload float64, may bool) {
+	victim := al.class
+	switch {
+	case al.leaving || victim.app == c.app || !*victim.app.queue.settings.Preemptible:
+		return 0, false
+	case victim.pool != c.pool:
+		return resource.Unlimited, c.isOwedSomewhere()
+	}
+	mine, theirs := fork(c.account, victim.account)
+	if mine.kind != appAccount {
+		for _, cause := range entitlementCauses {
+			if c.isOwed(mine, cause) && al.isSurplusUpTo(theirs, cause) {
+				return theirs.overload(theirs.line(cause)), true
+			}
+		}
+	}
+	return 0, victim.app.queue == c.app.queue && victim.app.priority < c.app.priority &&
+		c.app.queue.preemptsFor(config.ForPriority) && mine.parent.ordering.looksAtApps()
+}
+
+// isSurplusUpTo reports whether the account, and every queue between it and the allocation, is beyond its entitlement.
+func (al *Allocation) isSurplusUpTo(top *account, cause config.Cause) bool {
+	for a := al.class.account.parent; a != top; a = a.parent {
+		if a.kind == queueAccount && !a.isBeyond(a.line(cause), &al.size) {
+			return false
+		}
+	}
+	return top.isBeyond(top.line(cause), &al.size)
+}
+
+func (a *account) overload(entitled *vector) float64 {
+	if *entitled == (vector{}) {
+		return resource.Unlimited
+	}
+	usage := a.usage()
+	return usage.Share(entitled)
+}

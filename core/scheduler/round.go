@@ -1,0 +1,141 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
+
+// maxSteps bounds the grants and failed tries of one pool in one round.
+const maxSteps = 4096
+
+// Round is what one call of Schedule decided. Its slices are valid until the next call.
+type Round struct {
+	Granted, Resized []*Allocation
+	Warned           []Warning
+	Reprieved        []*Allocation // their warnings are withdrawn
+	Preempted        []*Allocation // their grace is over: stop them, and release them when they are gone
+	More             bool          // the round reached its bound: call again
+	Next             record.Time   // when time alone may next change something; 0 if never
+}
+
+// Warning says that an allocation will be preempted, unless it ends or is reprieved first.
+type Warning struct {
+	Allocation *Allocation
+	Deadline   record.Time
+}
+
+// Schedule runs one bounded round. Its work is in proportion to what has changed since the last.
+func (s *Scheduler) Schedule() Round {
+	r := &s.round
+	*r = Round{
+		Granted: emptied(r.Granted), Resized: emptied(r.Resized),
+		Warned: emptied(r.Warned), Reprieved: emptied(r.Reprieved), Preempted: emptied(r.Preempted),
+	}
+	for _, p := range s.pools {
+		if s.entitle(p); p.unsorted {
+			s.resort(p)
+		}
+	}
+	if s.mayStart {
+		s.startHeldApps()
+	}
+	for it := s.nextToRelax(); it != nil && record.Time(it.Key()[0]) <= s.now; it = s.nextToRelax() {
+		s.wake(it.Value)
+	}
+	s.applyResizes()
+	// The default partition is last, so that it borrows only what the others leave idle.
+	for _, p := range slices.Backward(s.pools) {
+		for steps := 0; steps < maxSteps && s.step(p); steps++ {
+		}
+	}
+	if !s.hasWork() {
+		s.preempt()
+	}
+	r.More, r.Next = s.hasWork(), s.nextTime()
+	return *r
+}
+
+// changed notes an event that growing containers or preemption may have been waiting for.
+func (s *Scheduler) changed() { s.mayResize, s.preemptor.changed = true, true }
+
+func (s *Scheduler) hasWork() bool {
+	return slices.ContainsFunc(s.pools, func(p *pool) bool {
+		return len(p.freed)+len(p.due) > 0 || p.root.mask()&readyBits&^p.shapes.missed != 0
+	})
+}
+
+func (s *Scheduler) nextTime() record.Time {
+	next := s.nextPreemption()
+	if it := s.nextToRelax(); it != nil {
+		next = earlier(next, record.Time(it.Key()[0]))
+	}
+	return next
+}
+
+// earlier returns the earlier of two times, of which zero means never.
+func earlier(a, b record.Time) record.Time {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
+// step serves a reservation, or else gives the next class its turn. It reports whether there was anything to do.
+func (s *Scheduler) step(p *pool) bool {
+	if len(p.freed) > 0 {
+		s.takeInFreed(p)
+	}
+	if len(p.due) > 0 {
+		s.serve(p.due[0])
+		return true
+	}
+	c := p.root.first(readyBits &^ p.shapes.missed)
+	if c == nil {
+		return false
+	}
+	o := s.try(c)
+	switch {
+	case !o.passed():
+		if !s.claim(c, o) {
+			s.setBack(c, o)
+		}
+	case s.overtaken(c) != nil:
+		s.unbook()
+		s.reserveAheadOf(c)
+	default:
+		s.grant(c)
+	}
+	return true
+}
+
+// try books the class's next grant, or says what is in its way.
+func (s *Scheduler) try(c *class) obstacle {
+	o := s.limits(c)
+	if o.passed() && !s.book(c) {
+		o.cause = noNode
+	}
+	return o
+}
+
+// grant makes final what has been booked.
+func (s *Scheduler) grant(c *class) {
+	for _, al := range s.booked {
+		al.serial = s.nextSerial()
+		al.charge(1)
+	}
+	s.round.Granted = append(s.round.Granted, s.booked...)
+	c.turn = s.serial
+	for a := c.account; a != nil; a = a.parent {
+		a.turn = s.serial
+	}
+	if c.lower(c.first, len(s.booked)); c.waiting == 0 {
+		s.retire(c)
+	}
+	c.refile()
+	for _, tag := range c.tags {
+		s.wakeAll(&tag.onRise)
+		s.wakeAll(&tag.all.onRise)
+	}
+	s.preemptor.changed = true
+}

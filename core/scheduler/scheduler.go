@@ -1,0 +1,78 @@
+// Package scheduler decides which container goes on which node, and which must give way.
+//
+// It is a deterministic state machine with no I/O, locks, goroutines or clock.
+// The caller reports what has happened, then calls Schedule.
+//
+// Each partition is a pool, with an index of its nodes by free room and a tree of accounts:
+// queues, then users, then applications. An application's equal asks form a class. A policy is
+// only the order of an account's children (order.go). One loop (round.go) takes the first class,
+// checks its limits (limits.go) and finds it a node (place.go). A class that fails is not looked
+// at again until something changes that could help it (wait.go). If it is about to be overtaken,
+// it reserves (reserve.go); if it is entitled to more, it preempts (preempt.go).
+package scheduler
+
+import (
+	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
+)
+
+type vector = resource.Vector
+
+// Scheduler holds all that placement depends on. It is not safe for concurrent use.
+type Scheduler struct {
+	cfg   *config.Config
+	names resource.Names
+	now   record.Time
+	// serial numbers things as they appear or are served. Every tie breaks by it.
+	serial int64
+
+	root   *queue
+	queues map[string]*queue // by path
+	pools  []*pool           // the default partition first
+	nodes  map[string]*Node
+	racks  map[string]*rack
+	apps   map[*App]struct{}
+	tags   map[string]*tagCount // over all applications
+
+	held      index.Tree[*App] // ready to run, but for the limits on running applications
+	mayStart  bool             // one of them may be within those limits now
+	relaxing  index.Tree[*class]
+	nearby    map[string]*waitlist // classes that wait for a node or rack, by its name
+	resizing  []*Allocation
+	mayResize bool
+	preemptor preemptor
+
+	round   Round
+	booked  []*Allocation // scratch for one grant
+	options []option      // scratch for one reservation
+}
+
+// New returns a scheduler with no nodes and no applications.
+func New(cfg *config.Config) (*Scheduler, error) {
+	s := &Scheduler{
+		cfg:    cfg,
+		names:  resource.NewNames(),
+		queues: map[string]*queue{},
+		nodes:  map[string]*Node{},
+		racks:  map[string]*rack{},
+		apps:   map[*App]struct{}{},
+		tags:   map[string]*tagCount{},
+		nearby: map[string]*waitlist{},
+	}
+	s.root = s.attach(newQueue(nil, config.RootQueue, &cfg.Root))
+	s.pool("")
+	if err := s.Configure(cfg); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Advance tells the scheduler the time. It never goes back.
+func (s *Scheduler) Advance(now record.Time) { s.now = max(s.now, now) }
+
+func (s *Scheduler) nextSerial() int64 {
+	s.serial++
+	return s.serial
+}

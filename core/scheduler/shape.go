@@ -1,0 +1,72 @@
+package scheduler
+
+import "math/bits"
+
+// Every class that waits shows bits in its accounts' indexes. Most are shapes: with one bit, all
+// the classes of a size are passed over at no cost, and brought back at no cost.
+const (
+	maxShapes  = 61
+	shapeBits  = 1<<maxShapes - 1
+	looseBit   = 1 << 61 // ready, but a gang or of a size for which no bit was left
+	stuckBit   = 1 << 62 // has found no node, and may reserve one
+	waitingBit = 1 << 63 // wants something, whatever keeps it back
+	readyBits  = shapeBits | looseBit
+)
+
+// shape is all of a class that decides whether it lacks room or passes a limit.
+type shape struct {
+	size          vector
+	master, timed bool
+}
+
+// shapes gives a pool's bits to the shapes that are waited for.
+type shapes struct {
+	missed  uint64 // fit on no node
+	inUse   uint64
+	slots   [maxShapes]shape
+	classes [maxShapes]int
+	slotOf  map[shape]int
+}
+
+func (t *shapes) acquire(c *class) uint64 {
+	if c.gang || c.impossible {
+		return looseBit
+	}
+	own := shape{c.size, c.master, c.timeLimit > 0}
+	slot, known := t.slotOf[own]
+	if !known {
+		if slot = len(t.slotOf); slot == maxShapes {
+			if slot = bits.TrailingZeros64(^t.inUse); slot == maxShapes {
+				return looseBit
+			}
+			delete(t.slotOf, t.slots[slot])
+		}
+		if t.slotOf == nil {
+			t.slotOf = map[shape]int{}
+		}
+		t.slots[slot], t.slotOf[own] = own, slot
+	}
+	t.classes[slot]++
+	t.inUse |= 1 << slot
+	return 1 << slot
+}
+
+func (t *shapes) release(bit uint64) {
+	if bit&shapeBits == 0 {
+		return
+	}
+	slot := bits.TrailingZeros64(bit)
+	if t.classes[slot]--; t.classes[slot] == 0 {
+		t.inUse &^= bit
+		t.missed &^= bit
+	}
+}
+
+// retry brings back the shapes that fit in this room.
+func (t *shapes) retry(room *vector) {
+	for left := t.missed; left != 0; left &= left - 1 {
+		if slot := bits.TrailingZeros64(left); t.slots[slot].size.Fits(room) {
+			t.missed &^= 1 << slot
+		}
+	}
+}

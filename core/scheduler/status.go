@@ -1,0 +1,156 @@
+package scheduler
+
+import (
+	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+// QueueState says whether a queue takes new applications, in YARN's words.
+type QueueState string
+
+// The states of a queue.
+const (
+	QueueRunning  QueueState = "RUNNING"
+	QueueStopped  QueueState = "STOPPED"
+	QueueDraining QueueState = "DRAINING" // no longer configured; goes with its last application
+)
+
+// QueueStatus describes a queue, with all below it. Its amounts add up all partitions.
+type QueueStatus struct {
+	Path     string
+	State    QueueState
+	Leaf     bool
+	OnDemand bool // it was made on demand
+	Ordering config.Policy
+	Weight   float64
+	QueueAmounts
+	Apps        int // that have not ended
+	RunningApps int
+	PendingApps int // held back by other applications, or by a limit on running ones
+	Containers  int
+	Waiting     int                     // containers
+	Partitions  map[string]QueueAmounts // for each named one; nil if there are none
+}
+
+// QueueAmounts is what a queue is entitled to, has and wants.
+type QueueAmounts struct {
+	Guarantee   resource.Amounts
+	Max         resource.Amounts // the most that it could have in the cluster as it is
+	FairShare   resource.Amounts // among the queues that are busy
+	SteadyShare resource.Amounts // if every queue were busy
+	Used        resource.Amounts
+	Pending     resource.Amounts
+}
+
+type demand struct {
+	amount     vector
+	containers int
+}
+
+// Queues describes every queue, parents first.
+func (s *Scheduler) Queues() []QueueStatus {
+	for _, p := range s.pools {
+		s.shareFairly(p)
+	}
+	demands, everything := s.demands(), resource.Everything()
+	capacity, _ := s.totals()
+	statuses := make([]QueueStatus, 0, len(s.queues))
+	for q := range s.root.all {
+		status := QueueStatus{
+			Path: q.path, State: q.state(), Leaf: q.spec.IsLeaf() && len(q.children) == 0, OnDemand: q.origin == onDemand,
+			Ordering: q.policy, Weight: q.accounts[0].weight,
+			Apps: q.apps.live, RunningApps: q.apps.running, PendingApps: q.apps.live - q.apps.running,
+		}
+		var sum [6]vector
+		for _, a := range q.accounts {
+			own := [...]vector{a.guarantee, a.ceiling, a.fairShare, a.steady, a.used, demands[a].amount}
+			for i := range sum {
+				sum[i].Add(&own[i])
+				sum[i].LowerTo(&everything)
+			}
+			status.Containers += a.taskCount + a.masterCount
+			status.Waiting += demands[a].containers
+			if a.pool.name != "" {
+				if status.Partitions == nil {
+					status.Partitions = map[string]QueueAmounts{}
+				}
+				status.Partitions[a.pool.name] = s.queueAmounts(&own)
+			}
+		}
+		sum[1].LowerTo(&capacity) // a shared partition is in two ceilings
+		status.QueueAmounts = s.queueAmounts(&sum)
+		statuses = append(statuses, status)
+	}
+	return statuses
+}
+
+func (s *Scheduler) queueAmounts(v *[6]vector) QueueAmounts {
+	of := s.names.Amounts
+	return QueueAmounts{of(&v[0]), of(&v[1]), of(&v[2]), of(&v[3]), of(&v[4]), of(&v[5])}
+}
+
+// demands adds up what waits in each queue's account.
+func (s *Scheduler) demands() map[*account]demand {
+	demands, everything := map[*account]demand{}, resource.Everything()
+	add := func(to *demand, amount vector, containers int) {
+		to.amount.Add(&amount)
+		to.amount.LowerTo(&everything)
+		to.containers += containers
+	}
+	for app := range s.apps {
+		for _, own := range app.accounts {
+			var sum demand
+			for c := range own.classes.All {
+				add(&sum, c.size.Times(c.waiting), c.waiting)
+			}
+			for a := own.parent.parent; a != nil && sum.containers > 0; a = a.parent {
+				total := demands[a]
+				add(&total, sum.amount, sum.containers)
+				demands[a] = total
+			}
+		}
+	}
+	return demands
+}
+
+func (q *queue) state() QueueState {
+	switch {
+	case q.origin == removed:
+		return QueueDraining
+	case q.stoppedBy() != nil:
+		return QueueStopped
+	}
+	return QueueRunning
+}
+
+// Totals returns the cluster's size and what is in use. A closed node counts only for what it holds.
+func (s *Scheduler) Totals() (capacity, used resource.Amounts) {
+	all, inUse := s.totals()
+	return s.names.Amounts(&all), s.names.Amounts(&inUse)
+}
+
+func (s *Scheduler) totals() (capacity, used vector) {
+	for _, p := range s.pools {
+		capacity.Add(&p.total)
+		capacity.Sub(&p.drained)
+		used.Add(&p.root.used)
+	}
+	return capacity, used
+}
+
+// Preview describes the queues that a configuration would give in a cluster of this size, if all were busy.
+func Preview(cfg *config.Config, total resource.Amounts) ([]QueueStatus, error) {
+	s, err := New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.learn(total); err != nil {
+		return nil, err
+	}
+	s.pools[0].total, _ = s.names.Vector(total)
+	statuses := s.Queues()
+	for i := range statuses {
+		statuses[i].FairShare = statuses[i].SteadyShare
+	}
+	return statuses, nil
+}
