@@ -1,0 +1,69 @@
+package files
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+)
+
+// Upload saves a user's file under its hash, which the content must match.
+func (s *Store) Upload(user, hash string, content io.Reader) error {
+	path, err := s.uploadPath(user, hash)
+	if err != nil {
+		return err
+	}
+	hasher := sha256.New()
+	return s.receive(path, "the uploads of "+user, io.TeeReader(content, hasher), func() error {
+		if actual := hex.EncodeToString(hasher.Sum(nil)); actual != hash {
+			return refusal.Invalid.New("hash_mismatch", "the content has the SHA-256 %s, not %s: did the file change while it was sent?", actual, hash)
+		}
+		return nil
+	})
+}
+
+// Touch checks that a user has uploaded a file, and keeps it as if it were new.
+func (s *Store) Touch(user, hash string) error {
+	path, err := s.uploadPath(user, hash)
+	if err != nil {
+		return err
+	}
+	return explainMissing(s.touch(path, time.Now()), hash)
+}
+
+func (s *Store) touch(path string, now time.Time) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return os.Chtimes(path, now, now)
+}
+
+// Download opens a user's file, which the caller must close.
+func (s *Store) Download(user, hash string) (*os.File, error) {
+	path, err := s.uploadPath(user, hash)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	return file, explainMissing(err, hash)
+}
+
+// uploadPath spells the user in hex, which is safe as a name and keeps letter cases apart on any file system.
+func (s *Store) uploadPath(user, hash string) (string, error) {
+	if raw, err := hex.DecodeString(hash); err != nil || len(raw) != sha256.Size {
+		return "", refusal.Invalid.New("malformed_hash", "%.100q is not a SHA-256, which is 64 hex digits", hash)
+	}
+	return filepath.Join(s.uploads, "user-"+hex.EncodeToString([]byte(user)), hash), nil
+}
+
+func explainMissing(err error, hash string) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return refusal.NotFound.New("unknown_file", "the file %s was never uploaded by this user, or has expired: upload it again", hash)
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package output
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"sync"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
+
+// kind says what an entry records. The numbers are the stored format.
+type kind uint8
+
+const (
+	kindCheckpoint kind = 1 // begins each segment, so that none depends on those before it
+	kindBytes      kind = 2 // bytes of a log, which follow the entry
+	kindBlockBytes kind = 3 // bytes of a log, which lie in a block
+	kindGap        kind = 4 // bytes of a log that never arrived
+	kindCompleted  kind = 5
+	kindSealed     kind = 6 // the application has settled
+)
+
+// entry is one record of a journal.
+type entry struct {
+	Kind      kind          `cbor:"1,keyasint"`
+	Container ids.Container `cbor:"2,keyasint,omitzero"`
+	Task      *int          `cbor:"3,keyasint,omitzero"`
+	IsMaster  bool          `cbor:"4,keyasint,omitzero"`
+	Name      string        `cbor:"5,keyasint,omitzero"`
+	Offset    int64         `cbor:"6,keyasint,omitzero"`
+	Length    int64         `cbor:"7,keyasint,omitzero"`
+	BlockSum  uint32        `cbor:"8,keyasint,omitzero"` // the checksum of the bytes in the block
+	Reason    record.Reason `cbor:"9,keyasint,omitzero"`
+
+	// A checkpoint holds how far each log of each running container has come.
+	// The set of completed containers follows it, as a Roaring bitmap.
+	Running map[int64]map[string]int64 `cbor:"10,keyasint,omitempty"`
+}
+
+func entryOf(k kind, c *record.Container) entry {
+	return entry{Kind: k, Container: c.ID, Task: c.Task, IsMaster: c.IsMaster}
+}
+
+// isStreamed reports whether a log is part of its application's stream.
+func isStreamed(name string) bool { return name == "stdout" || name == "stderr" }
+
+// A frame is a header, an entry in CBOR, and then any data. The header has a checksum of its own and
+// names the container, so that a reader can pass over a frame without reading the rest.
+type header struct {
+	bodySum             uint32
+	entrySize, dataSize int64
+	container           int64
+}
+
+const headerSize = 24
+
+func (h header) frameSize() int64 { return headerSize + h.entrySize + h.dataSize }
+
+var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli()) }
+
+var decoding = sync.OnceValue(func() cbor.DecMode {
+	mode, err := cbor.DecOptions{MaxMapPairs: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+	if err != nil {
+		panic(err)
+	}
+	return mode
+})
+
+func appendFrame(buffer *bytes.Buffer, e *entry, data []byte) {
+	start := buffer.Len()
+	buffer.Write(make([]byte, headerSize))
+	if err := cbor.MarshalToBuffer(e, buffer); err != nil {
+		panic(err) // every entry can be encoded
+	}
+	buffer.Write(data)
+	frame := buffer.Bytes()[start:]
+	binary.BigEndian.PutUint32(frame[4:], checksum(frame[headerSize:]))
+	binary.BigEndian.PutUint32(frame[8:], uint32(len(frame)-headerSize-len(data)))
+	binary.BigEndian.PutUint32(frame[12:], uint32(len(data)))
+	binary.BigEndian.PutUint64(frame[16:], uint64(e.Container.Seq))
+	binary.BigEndian.PutUint32(frame, checksum(frame[4:headerSize]))
+}
+
+func parseHeader(raw []byte) (h header, ok bool) {
+	return header{
+		bodySum:   binary.BigEndian.Uint32(raw[4:]),
+		entrySize: int64(binary.BigEndian.Uint32(raw[8:])),
+		dataSize:  int64(binary.BigEndian.Uint32(raw[12:])),
+		container: int64(binary.BigEndian.Uint64(raw[16:])),
+	}, binary.BigEndian.Uint32(raw) == checksum(raw[4:headerSize])
+}
+
+// Cursor is a place in an application's journal.
+type Cursor struct {
+	position int64 // in the journal's bytes
+	streamed int64 // how many bytes of stdout and stderr come before it
+}
+
+// segment is one file of a journal. Its name holds its fields.
+type segment struct {
+	start Cursor
+	// highest is the greatest container number before it. The entries of any greater one
+	// begin here or later, which makes the names an index.
+	highest int64
+}
+
+const segmentPattern = "journal-%016x-%x-%x"
+
+func (s segment) fileName() string {
+	return fmt.Sprintf(segmentPattern, s.start.position, s.start.streamed, s.highest)
+}
+
+func parseSegment(name string) (s segment, ok bool) {
+	_, err := fmt.Sscanf(name, segmentPattern, &s.start.position, &s.start.streamed, &s.highest)
+	return s, err == nil && s.fileName() == name
+}
+
+// blockName hashes the log's name, which comes from a node and must never become a path.
+func blockName(container int64, log string, index int64) string {
+	hash := sha256.Sum256([]byte(log))
+	return fmt.Sprintf("block-%d-%x-%d", container, hash[:16], index)
+}

@@ -1,0 +1,199 @@
+package output
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+)
+
+// checkpointRatio keeps checkpoints a small part of a journal, however many containers run.
+const checkpointRatio = 8
+
+// journal is one application's output. Entries gather in memory until commit makes them durable,
+// and only then can they be read or acknowledged.
+type journal struct {
+	store    *Store
+	app      ids.App
+	dir      string
+	users    atomic.Int64
+	isLoaded atomic.Bool
+	news     news
+
+	mu sync.Mutex // held while writing to the disk
+	state
+	segments []segment // oldest first; shared with readers, so never changed in place
+	durable  Cursor
+	rollAt   int64 // the position from which a new segment begins
+
+	pending     bytes.Buffer    // frames after durable
+	opening     *segment        // the segment that pending begins, if it does
+	dirtyBlocks map[string]bool // by path
+	failed      bool            // the last flush did
+}
+
+// state is what a journal's entries add up to, pending ones included.
+type state struct {
+	running   map[int64]map[string]int64 // the length of each log, by container
+	completed *roaring64.Bitmap
+	streamed  int64
+	highest   int64
+	isSealed  bool
+}
+
+func (s *state) apply(e *entry) {
+	seq := e.Container.Seq
+	s.highest = max(s.highest, seq)
+	switch e.Kind {
+	case kindBytes, kindBlockBytes, kindGap:
+		if s.running[seq] == nil {
+			s.running[seq] = map[string]int64{}
+		}
+		s.running[seq][e.Name] = e.Offset + e.Length
+		if isStreamed(e.Name) {
+			s.streamed += e.Length
+		}
+	case kindCompleted:
+		delete(s.running, seq)
+		s.completed.Add(uint64(seq))
+	case kindSealed:
+		s.isSealed = true
+	}
+}
+
+// isOver reports whether no more of a container's bytes can come.
+func (s *state) isOver(container int64) bool {
+	return s.isSealed || s.completed.Contains(uint64(container))
+}
+
+func (j *journal) release() { j.users.Add(-1) }
+
+func (j *journal) append(e *entry, data []byte) {
+	if j.pending.Len() == 0 && j.durable.position >= j.rollAt {
+		j.beginSegment()
+	}
+	appendFrame(&j.pending, e, data)
+	j.apply(e)
+}
+
+func (j *journal) beginSegment() {
+	j.completed.RunOptimize()
+	completed, err := j.completed.MarshalBinary()
+	if err != nil {
+		panic(err) // it writes only to memory
+	}
+	j.opening = &segment{start: j.durable, highest: j.highest}
+	appendFrame(&j.pending, &entry{Kind: kindCheckpoint, Running: j.running}, completed)
+	j.planRoll(*j.opening, int64(j.pending.Len()))
+}
+
+func (j *journal) planRoll(s segment, checkpointSize int64) {
+	j.rollAt = s.start.position + max(j.store.segment, checkpointRatio*checkpointSize)
+}
+
+// appendCompletion does nothing for a container that the journal has already completed.
+func (j *journal) appendCompletion(e *entry) {
+	if !j.isOver(e.Container.Seq) {
+		j.append(e, nil)
+	}
+}
+
+// takeNews appends what the engine has reported.
+func (j *journal) takeNews() {
+	completions, isSettled := j.news.take()
+	for i := range completions {
+		j.appendCompletion(&completions[i])
+	}
+	if isSettled && !j.isSealed {
+		j.append(&entry{Kind: kindSealed}, nil)
+	}
+}
+
+// commit takes the news and flushes. One call serves all who appended while the one before it ran.
+func (j *journal) commit() error {
+	j.takeNews()
+	return j.flush()
+}
+
+// flush makes every entry durable. After a failure they stay pending, and the next call
+// writes them to the same place.
+func (j *journal) flush() error {
+	if j.pending.Len() == 0 {
+		return nil
+	}
+	if err := j.write(); err != nil {
+		if !j.failed {
+			j.store.log.Error("output cannot be written", "app", j.app.String(), "error", err)
+		}
+		j.failed = true
+		return disk.Explain(err)
+	}
+	if j.opening != nil {
+		j.segments = append(slices.Clip(j.segments), *j.opening)
+	}
+	j.durable = Cursor{position: j.durable.position + int64(j.pending.Len()), streamed: j.streamed}
+	j.store.unswept.Add(int64(j.pending.Len()))
+	j.pending, j.opening, j.dirtyBlocks, j.failed = bytes.Buffer{}, nil, nil, false
+	j.news.announce()
+	return nil
+}
+
+func (j *journal) write() error {
+	if len(j.segments) == 0 {
+		if err := j.store.shelf.Make(j.app); err != nil {
+			return err
+		}
+	}
+	for path := range j.dirtyBlocks {
+		if err := disk.IgnoreMissing(disk.Sync(path)); err != nil {
+			return err
+		}
+	}
+	last := j.opening
+	if last == nil {
+		last = &j.segments[len(j.segments)-1]
+	}
+	file, err := os.OpenFile(j.pathOf(*last), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(j.pending.Bytes(), j.durable.position-last.start.position)
+	if err := cmp.Or(err, errors.Join(file.Sync(), file.Close())); err != nil {
+		return err
+	}
+	if j.opening != nil || len(j.dirtyBlocks) > 0 {
+		return disk.Sync(j.dir)
+	}
+	return nil
+}
+
+func (j *journal) pathOf(s segment) string { return filepath.Join(j.dir, s.fileName()) }
+
+func (j *journal) blockPath(container int64, log string, index int64) string {
+	return filepath.Join(j.dir, blockName(container, log, index))
+}
+
+// view is the durable part of a journal at one moment.
+type view struct {
+	segments []segment
+	end      Cursor
+	isFinal  bool // nothing will be added
+}
+
+// view includes all that the engine has reported, unless the disk refuses it.
+func (j *journal) view() view {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	// Reading goes on when writing fails. Pushes report the failure, and flush has logged it.
+	_ = j.commit()
+	return view{segments: j.segments, end: j.durable, isFinal: j.isSealed}
+}

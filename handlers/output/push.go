@@ -1,0 +1,211 @@
+package output
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+)
+
+// The limits on what a node pushes.
+const (
+	MaxChunk    = 1 << 20
+	MaxNameSize = 1024
+	MaxLogFiles = 256 // of one container, besides stdout and stderr
+	maxOffset   = 1 << 50
+)
+
+// Chunk is bytes of one log.
+type Chunk struct {
+	Container *record.Container
+	Name      string
+	Offset    int64
+	Data      []byte
+	Skip      bool // the node no longer has what the store lacks before Offset
+}
+
+// Check refuses a chunk that is wrong in itself.
+func (c *Chunk) Check() error {
+	path, isFile := strings.CutPrefix(c.Name, "files/")
+	switch {
+	case len(c.Name) > MaxNameSize || !isStreamed(c.Name) && (!isFile || path == ""):
+		return refusal.Invalid.New("invalid_output", "%.100q is not a log's name: stdout, stderr or files/PATH, of at most %d bytes", c.Name, MaxNameSize)
+	case c.Offset < 0 || c.Offset > maxOffset:
+		return refusal.Invalid.New("invalid_output", "the offset %d is not between 0 and %d", c.Offset, int64(maxOffset))
+	case len(c.Data) > MaxChunk:
+		return refusal.TooLarge.New("chunk_too_large", "a chunk of output has %d bytes, and the limit is %d", len(c.Data), MaxChunk)
+	}
+	return nil
+}
+
+// Position is how much of a log the store has.
+type Position struct {
+	Next     int64
+	IsClosed bool // no more is wanted
+}
+
+// Push stores checked chunks, and returns the durable position of each one's log. Bytes that are
+// held back for a follower are not taken; Push waits for the follower until ctx is done.
+func (s *Store) Push(ctx context.Context, chunks []Chunk) ([]Position, error) {
+	byApp := map[ids.App][]int{}
+	for i := range chunks {
+		app := chunks[i].Container.ID.App()
+		byApp[app] = append(byApp[app], i)
+	}
+	positions := make([]Position, len(chunks))
+	for app, indexes := range byApp {
+		j, err := s.acquire(app)
+		if err != nil {
+			return nil, err
+		}
+		err = j.push(ctx, chunks, indexes, positions)
+		j.release()
+		if err != nil {
+			return nil, disk.Explain(err)
+		}
+	}
+	return positions, nil
+}
+
+// push stores the chunks at indexes, and fills in their positions.
+func (j *journal) push(ctx context.Context, chunks []Chunk, indexes []int, positions []Position) error {
+	for rest := indexes; ; {
+		held, eased, err := j.offer(chunks, rest)
+		if err != nil {
+			return err
+		}
+		if rest = held; len(held) == 0 || ctx.Err() != nil {
+			break
+		}
+		j.news.announce() // the follower commits what it is about to read
+		select {
+		case <-eased:
+		case <-ctx.Done():
+		}
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	err := j.commit()
+	for _, i := range indexes {
+		positions[i] = j.positionOf(&chunks[i])
+	}
+	return err
+}
+
+// offer takes what it can, and returns the chunks that must wait.
+func (j *journal) offer(chunks []Chunk, indexes []int) (held []int, eased <-chan struct{}, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.takeNews()
+	sent, eased := j.news.slowest()
+	for _, i := range indexes {
+		if j.failed || int64(j.pending.Len()) >= j.store.segment {
+			if err := j.flush(); err != nil {
+				return nil, nil, err
+			}
+		}
+		c := &chunks[i]
+		at := j.positionOf(c)
+		switch {
+		case at.IsClosed || c.Offset+int64(len(c.Data)) <= at.Next:
+		case j.mustHold(c, sent) || c.Offset > at.Next && !c.Skip && len(held) > 0:
+			held = append(held, i)
+		case c.Offset <= at.Next || c.Skip:
+			if err := j.take(c, at.Next); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return held, eased, nil
+}
+
+func (j *journal) positionOf(c *Chunk) Position {
+	logs := j.running[c.Container.ID.Seq]
+	next, isKnown := logs[c.Name]
+	isOneTooMany := !isKnown && !isStreamed(c.Name) && countFiles(logs) >= MaxLogFiles
+	return Position{Next: next, IsClosed: isOneTooMany || j.isOver(c.Container.ID.Seq)}
+}
+
+func countFiles(logs map[string]int64) int {
+	count := 0
+	for name := range logs {
+		if !isStreamed(name) {
+			count++
+		}
+	}
+	return count
+}
+
+// mustHold reports whether taking a chunk could cost bytes that a follower has not been sent.
+// A container that is being stopped is never held, or a follower could keep its room from others.
+func (j *journal) mustHold(c *Chunk, sent int64) bool {
+	if !isStreamed(c.Name) || c.Container.Stopping != "" {
+		return false
+	}
+	unread := j.streamed - sent
+	if c.Offset+int64(len(c.Data)) > j.store.head {
+		return unread >= j.store.window
+	}
+	return unread >= max(j.store.window, j.store.appLimit()/2)
+}
+
+// take appends the part of a chunk that lies beyond next.
+func (j *journal) take(c *Chunk, next int64) error {
+	e := entryOf(kindGap, c.Container)
+	e.Name, e.Offset = c.Name, next
+	defer func() { j.dropBlocks(c, next, e.Offset) }()
+	if c.Offset > next {
+		e.Length = c.Offset - next
+		j.append(&e, nil)
+		e.Offset = c.Offset
+	}
+	for data := c.Data[e.Offset-c.Offset:]; len(data) > 0; data = data[e.Length:] {
+		if e.Offset < j.store.head {
+			e.Kind, e.Length = kindBytes, min(int64(len(data)), j.store.head-e.Offset)
+			j.append(&e, data[:e.Length])
+		} else {
+			e.Kind, e.Length = kindBlockBytes, min(int64(len(data)), j.store.block-e.Offset%j.store.block)
+			if err := j.writeBlock(&e, data[:e.Length]); err != nil {
+				return err
+			}
+			j.append(&e, nil)
+		}
+		e.Offset += e.Length
+	}
+	return nil
+}
+
+func (j *journal) writeBlock(e *entry, data []byte) error {
+	if len(j.segments) == 0 {
+		if err := j.store.shelf.Make(j.app); err != nil {
+			return err
+		}
+	}
+	path := j.blockPath(e.Container.Seq, e.Name, e.Offset/j.store.block)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if j.dirtyBlocks == nil {
+		j.dirtyBlocks = map[string]bool{}
+	}
+	j.dirtyBlocks[path], e.BlockSum = true, checksum(data)
+	j.store.unswept.Add(e.Length)
+	_, err = file.WriteAt(data, e.Offset%j.store.block)
+	return cmp.Or(err, file.Close())
+}
+
+// dropBlocks deletes the blocks that left a log's tail when it grew from one length to another.
+func (j *journal) dropBlocks(c *Chunk, from, to int64) {
+	size := j.store.block
+	first := max(from-j.store.tail, j.store.head) / size
+	for index := first; index < (to-j.store.tail)/size && index <= from/size; index++ {
+		// A block that stays behind goes with the rest of its application's output.
+		_ = os.Remove(j.blockPath(c.Container.ID.Seq, c.Name, index))
+	}
+}
