@@ -94,9 +94,10 @@ func (s *Sandbox) outputFile() *os.File {
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
 
 // Ended reports whether the process has ended.
-func (p *Process) Ended() bool { return p.endsWithin(0) }
+func (p *Process) Ended() bool { return p.EndsWithin(0) }
 
-func (p *Process) endsWithin(limit time.Duration) bool {
+// EndsWithin waits at most this long for the process to end, and reports whether it has.
+func (p *Process) EndsWithin(limit time.Duration) bool {
 	select {
 	case <-p.ended:
 		return true
@@ -135,7 +136,7 @@ func (p *Process) AwaitOutput(pattern string) (match string) {
 // Wait returns when the process has ended.
 func (p *Process) Wait() Result {
 	p.sandbox.t.Helper()
-	require.True(p.sandbox.t, p.endsWithin(Patience), "%s never ended", p.cmd)
+	require.True(p.sandbox.t, p.EndsWithin(Patience), "%s never ended", p.cmd)
 	return Result{Stdout: p.read(p.stdout), Stderr: p.read(p.stderr), Code: p.cmd.ProcessState.ExitCode()}
 }
 
@@ -152,7 +153,7 @@ func (p *Process) Kill() {
 func (p *Process) Stop() {
 	p.Signal(syscall.SIGTERM)
 	p.Signal(syscall.SIGCONT)
-	if !p.endsWithin(stopGrace) {
+	if !p.EndsWithin(stopGrace) {
 		p.Kill()
 	}
 }

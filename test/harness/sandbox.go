@@ -115,6 +115,16 @@ func (s *Sandbox) Processes() []*process.Process {
 	return found
 }
 
+// ContainerProcesses returns those that have a variable, such as BOBBIN_APP_ID, with this value.
+func (s *Sandbox) ContainerProcesses(name, value string) []*process.Process {
+	return slices.DeleteFunc(s.Processes(), func(p *process.Process) bool { return Getenv(p, name) != value })
+}
+
+// Masters returns the processes of managed masters.
+func (s *Sandbox) Masters() []*process.Process {
+	return slices.DeleteFunc(s.Processes(), func(p *process.Process) bool { return Getenv(p, "BOBBIN_MASTER_TOKEN_FILE") == "" })
+}
+
 // Getenv returns a variable from the environment that a process started with.
 func Getenv(p *process.Process, name string) string {
 	environment, _ := p.Environ()

@@ -1,0 +1,143 @@
+// Bench measures a real server and agent, with fsync and tokens on, and prints each figure beside its target.
+//
+//	go run ./test/bench [-repeats N] [NAME...]
+//
+// It needs Linux. The data lies in TMPDIR, so that should be on the kind of disk that a server would use.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/test/harness"
+)
+
+const rowFormat = "%-12s  %-62s  %-16s  %s\n"
+
+var repeats = flag.Int("repeats", 5, "how often each throughput is measured")
+
+type benchmark struct {
+	name    string
+	measure func(*trial)
+}
+
+var benchmarks = []benchmark{
+	{"tasks-1000", func(t *trial) { throughput(t, 1000, 4) }},
+	{"tasks-10000", func(t *trial) { throughput(t, 10_000, 3) }},
+	{"ask", askLatency},
+	{"run", runLatency},
+	{"idle", idleMemory},
+	{"output", outputStream},
+}
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	var names []string
+	for _, b := range benchmarks {
+		names = append(names, b.name)
+	}
+	if *repeats < 1 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
+		log.Fatalf("usage: bench [-repeats N] [%s]...", strings.Join(names, " | "))
+	}
+	fmt.Printf("%d cores, %s, data in %s\n\n", runtime.NumCPU(), runtime.Version(), os.TempDir())
+	fmt.Printf(rowFormat, "NAME", "MEASURED", "TARGET", "MET")
+	for _, b := range benchmarks {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), b.name) {
+			run(b)
+		}
+	}
+}
+
+func run(b benchmark) {
+	t := &trial{name: b.name}
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, syscall.SIGINT, syscall.SIGTERM)
+	defer signal.Stop(interrupted)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		b.measure(t)
+	}()
+	select {
+	case <-done:
+	case <-interrupted:
+		t.Errorf("interrupted")
+	}
+	t.cleanUp()
+	if t.Failed() {
+		os.Exit(1)
+	}
+}
+
+// trial is one run of a benchmark. It stands in for a test, so that the harness can clean up after it.
+type trial struct {
+	name string
+
+	mu       sync.Mutex
+	cleanups []func()
+	failed   bool
+}
+
+func (t *trial) Helper()                         {}
+func (t *trial) Logf(format string, args ...any) { log.Printf(format, args...) }
+func (t *trial) FailNow()                        { runtime.Goexit() }
+
+func (t *trial) Errorf(format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.failed = true
+	log.Printf(t.name+": "+format, args...)
+}
+
+func (t *trial) Failed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.failed
+}
+
+func (t *trial) Cleanup(cleanup func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.cleanups = append(t.cleanups, cleanup)
+}
+
+func (t *trial) cleanUp() {
+	t.mu.Lock()
+	cleanups := t.cleanups
+	t.mu.Unlock()
+	for _, cleanup := range slices.Backward(cleanups) {
+		cleanup()
+	}
+}
+
+// cluster starts a server and one node, and runs a job so that nothing is measured cold.
+func (t *trial) cluster() *harness.Cluster {
+	c := harness.StartCluster(t, "")
+	c.StartAgent("bench", "--vcores", fmt.Sprint(slots), "--memory", "64Gi")
+	c.MustRun("run", "--", "true")
+	return c
+}
+
+func (t *trial) report(measured, target string, met bool) {
+	fmt.Printf(rowFormat, t.name, measured, target, map[bool]string{true: "yes", false: "NO"}[met])
+}
+
+func (t *trial) note(format string, args ...any) {
+	fmt.Printf("%-12s  %s\n", "", fmt.Sprintf(format, args...))
+}
+
+func quantile(samples []time.Duration, q float64) time.Duration {
+	return slices.Sorted(slices.Values(samples))[min(int(q*float64(len(samples))), len(samples)-1)]
+}
+
+func median(samples []time.Duration) time.Duration { return quantile(samples, 0.5) }
