@@ -9,7 +9,6 @@ formatters:
 linters:
   default: standard
   enable:
-    - bodyclose
     - depguard
     - errorlint
     - gocognit

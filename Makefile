@@ -2,13 +2,19 @@
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINT := go tool -modfile=test/lint/go.mod golangci-lint
 
-.PHONY: build test lint generate drift bench
+.PHONY: build test lint generate drift bench chaos
 
 build:
 	CGO_ENABLED=0 go build -o bin/bobbin ./cmd/bobbin
 
 test:
 	go test $(RACE) ./...
+
+chaos:
+	go test ./test/chaos -count=1 -v -timeout 30m -args -faults 220
+
+bench:
+	go run ./test/bench $(BENCH)
 
 lint:
 	go vet ./...

@@ -179,7 +179,8 @@ paths:
       operationId: listContainers
       tags: [applications]
       summary: List an application's containers, oldest first
-      x-roles: [admin, user]
+      description: A master may list its own application's.
+      x-roles: [admin, user, master]
       parameters:
         - {name: state, in: query, description: This state., schema: {$ref: "#/components/schemas/ContainerState"}}
         - {name: task, in: query, description: Every try of this task., schema: {$ref: "#/components/schemas/TaskIndex"}}

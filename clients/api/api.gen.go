@@ -1906,6 +1906,8 @@ type ClientInterface interface {
 
 	// ListContainers List an application's containers, oldest first
 	//
+	// A master may list its own application's.
+	//
 	// Corresponds with GET /v1/apps/{id}/containers (the `ListContainers` operationId).
 	ListContainers(ctx context.Context, id AppID, params *ListContainersParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
@@ -2414,6 +2416,8 @@ func (c *Client) UpdateApp(ctx context.Context, id AppID, body UpdateAppJSONRequ
 }
 
 // ListContainers List an application's containers, oldest first
+//
+// A master may list its own application's.
 //
 // Corresponds with GET /v1/apps/{id}/containers (the `ListContainers` operationId).
 func (c *Client) ListContainers(ctx context.Context, id AppID, params *ListContainersParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -5397,6 +5401,8 @@ type ClientWithResponsesInterface interface {
 
 	// ListContainersWithResponse List an application's containers, oldest first
 	//
+	// A master may list its own application's.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /v1/apps/{id}/containers (the `ListContainers` operationId).
@@ -7957,6 +7963,8 @@ func (c *ClientWithResponses) UpdateAppWithResponse(ctx context.Context, id AppI
 }
 
 // ListContainersWithResponse List an application's containers, oldest first
+//
+// A master may list its own application's.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -7,11 +7,16 @@ type Caller struct {
 	Admin  bool
 }
 
+// Sees reports whether the caller may see an application's command, environment, diagnostics and logs.
+func (c Caller) Sees(app *App) bool { return c.Admin || c.User == app.User }
+
 // Credentials is what the server needs to sign and check tokens.
 type Credentials struct {
 	Keys []Key `cbor:"1,keyasint,omitempty"` // the last one signs
 	// Tokens holds the admin, user and join tokens that are good, by id. Revoking one removes it.
 	Tokens map[string]Token `cbor:"2,keyasint,omitempty"`
+	// CA is the server's own certificate authority, in PEM. Kept here, it is in every backup.
+	CA []byte `cbor:"3,keyasint,omitempty"`
 }
 
 // Key signs tokens.

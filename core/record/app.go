@@ -160,4 +160,5 @@ type Receipt struct {
 	Key    string  `cbor:"3,keyasint"`
 	Digest string  `cbor:"4,keyasint"`
 	At     Time    `cbor:"5,keyasint"`
+	Queue  string  `cbor:"6,keyasint"`
 }

@@ -24,6 +24,8 @@ type Ask struct {
 	Launch    *Launch         `cbor:"5,keyasint,omitempty"`
 	Tasks     []taskset.Range `cbor:"6,keyasint,omitempty"`
 	ForMaster bool            `cbor:"7,keyasint,omitzero"`
+	// Stated is Request as the master wrote it, before rounding. Repeats are compared with it.
+	Stated Request `cbor:"8,keyasint,omitzero"`
 }
 
 // AskCount is how much of an ask has been met.

@@ -33,10 +33,11 @@ type Container struct {
 	// Launch is the master's own for this container, kept only until the node has started it.
 	Launch *Launch `cbor:"13,keyasint,omitempty"`
 	// Stopping is why its node has been told to stop it.
-	Stopping Reason            `cbor:"14,keyasint,omitzero"`
-	GrowTo   *resource.Amounts `cbor:"15,keyasint,omitempty"` // a larger size that waits for room
-	Exit     Exit              `cbor:"16,keyasint,omitzero"`
-	Events   Events            `cbor:"17,keyasint,omitzero"`
+	Stopping  Reason            `cbor:"14,keyasint,omitzero"`
+	GrowTo    *resource.Amounts `cbor:"15,keyasint,omitempty"` // a larger size that waits for room
+	Exit      Exit              `cbor:"16,keyasint,omitzero"`
+	Events    Events            `cbor:"17,keyasint,omitzero"`
+	ResizedAt Time              `cbor:"18,keyasint,omitzero"`
 }
 
 // Events holds the numbers under which a container's changes are announced,

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+)
+
+// An app is an application that has not settled.
+type app struct {
+	record.App
+	unsaved
+	submission record.Submission
+	scheduled  *scheduler.App
+
+	asks        []*ask               // of every attempt, by sequence number
+	asksByID    map[string]*ask      // of the present attempt
+	waitingAsks btree.Map[int, *ask] // by sequence number
+	waiting     int                  // containers, over waitingAsks
+	containers  containerSet
+	tasks       *taskLedger
+
+	feed          feed
+	seenNodeEvent int64 // the master has confirmed the node changes up to here
+
+	waitsFor   int    // applications in submission.After that have not settled
+	dependents []*app // applications that wait for this one
+
+	masterTimer, leaseTimer, lifetimeTimer timer
+}
+
+func (s *State) addApp(rec record.App, submission record.Submission, scheduled *scheduler.App) *app {
+	a := &app{
+		App:        rec,
+		submission: submission,
+		scheduled:  scheduled,
+		asksByID:   map[string]*ask{},
+		containers: containerSet{},
+		tasks:      newTaskLedger(rec.ID),
+	}
+	s.apps[a.ID] = a
+	s.appsPerUser[a.User]++
+	return a
+}
+
+func (a *app) snapshot() record.App {
+	rec := a.App
+	rec.Attempts = slices.Clone(rec.Attempts)
+	return rec
+}
+
+// attempt returns the present attempt, or nil before the first.
+func (a *app) attempt() *record.Attempt {
+	if len(a.Attempts) == 0 {
+		return nil
+	}
+	return &a.Attempts[len(a.Attempts)-1]
+}
+
+func (a *app) attemptID() ids.Attempt { return ids.Attempt{App: a.ID, Number: a.attempt().Number} }
+
+// answersFor reports whether the container is the present master's to hear of and command.
+func (a *app) answersFor(c *container) bool {
+	if a.State.Ended() || c.IsMaster || c.Stopping == record.ReasonAppEnded {
+		return false
+	}
+	return a.submission.KeepContainers || c.ID.Attempt.Number == a.attempt().Number
+}
+
+// watchLease gives the submitter one more lease period to show that it is still there.
+func (s *State) watchLease(a *app) {
+	lease := a.submission.Lease
+	if lease == 0 || a.State.Ended() {
+		return
+	}
+	s.timers.set(&a.leaseTimer, s.now.Add(lease), func() {
+		s.kill(a, fmt.Sprintf("killed because its submitter was not heard from for %s", lease))
+	})
+}
+
+func (s *State) watchLifetime(a *app) {
+	if a.Deadline == 0 || a.State.Ended() {
+		return
+	}
+	s.timers.set(&a.lifetimeTimer, a.Deadline, func() {
+		s.kill(a, fmt.Sprintf("killed at the end of its lifetime of %s", a.Deadline.Sub(a.SubmittedAt)))
+	})
+}
+
+func (s *State) kill(a *app, why string) {
+	if a.attempt() != nil {
+		s.endAttempt(a, record.AttemptKilled, why)
+	}
+	s.endApp(a, record.AppKilled, record.Killed, why)
+}
+
+// endApp records the outcome and stops what still runs. A master that has
+// finished by its own word gets a moment to exit.
+func (s *State) endApp(a *app, state record.AppState, status record.FinalStatus, diagnostics string) {
+	a.State, a.FinalStatus, a.Diagnostics, a.EndedAt = state, status, diagnostics, s.now
+	s.changes.apps.add(a)
+	s.timers.stop(&a.leaseTimer)
+	s.timers.stop(&a.lifetimeTimer)
+	s.dropMasterFeed(a, func(event) bool { return true })
+	s.watchMaster(a)
+	for _, c := range a.containers.sorted() {
+		if !c.IsMaster || state != record.AppFinished {
+			s.stop(c, record.ReasonAppEnded)
+		}
+	}
+	s.settleIfDone(a)
+}
+
+// settleIfDone moves an ended application into history once its last container is gone.
+func (s *State) settleIfDone(a *app) {
+	if !a.State.Ended() || a.Settled || len(a.containers) > 0 {
+		return
+	}
+	a.Settled = true
+	s.changes.apps.add(a)
+	s.timers.stop(&a.masterTimer)
+	s.scheduler.RemoveApp(a.scheduled)
+	delete(s.apps, a.ID)
+	if s.appsPerUser[a.User]--; s.appsPerUser[a.User] == 0 {
+		delete(s.appsPerUser, a.User)
+	}
+	s.wake(SettledTopic(a.ID))
+	s.trimSoon()
+	for _, dependent := range a.dependents {
+		s.noteOutcome(dependent, a.ID, a.FinalStatus)
+	}
+}

@@ -1,0 +1,235 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/taskset"
+)
+
+// Ask is a master's wish for containers of one kind.
+type Ask struct {
+	ID      string
+	Count   int // the total ever wanted under ID in this attempt
+	Request record.Request
+	Launch  *record.Launch
+	Tasks   []taskset.Range
+}
+
+// AskStatus is how much of an ask has been met.
+type AskStatus struct {
+	ID                       string
+	Wanted, Granted, Waiting int
+}
+
+type ask struct {
+	record.Ask
+	unsaved
+	app       *app
+	scheduled *scheduler.Ask
+	count     record.AskCount
+	waiting   int   // as last added to app.waiting
+	tasksUpTo []int // for each range in Tasks, how many indexes it and those before it hold
+}
+
+func (k *ask) status() AskStatus {
+	return AskStatus{ID: k.ID, Wanted: k.count.Wanted, Granted: k.count.Granted, Waiting: k.waiting}
+}
+
+func (k *ask) launch() *record.Launch {
+	if k.ForMaster {
+		return &k.app.submission.Master.Launch
+	}
+	return k.Launch
+}
+
+// createAsk adds an ask to the present attempt and stores it.
+func (s *State) createAsk(a *app, rec record.Ask) *ask {
+	rec.Key, rec.Attempt = record.AskKey{App: a.ID, Seq: len(a.asks)}, a.attempt().Number
+	s.changes.batch.Asks = append(s.changes.batch.Asks, rec)
+	return s.addAsk(a, rec)
+}
+
+func (s *State) addAsk(a *app, rec record.Ask) *ask {
+	k := &ask{Ask: rec, app: a, count: record.AskCount{Key: rec.Key}}
+	k.scheduled = s.scheduler.AddAsk(a.scheduled, rec.Request, rec.ForMaster)
+	k.scheduled.Owner = k
+	total := 0
+	for _, r := range rec.Tasks {
+		total += r.Len()
+		k.tasksUpTo = append(k.tasksUpTo, total)
+	}
+	a.asks = append(a.asks, k)
+	if !rec.ForMaster && rec.Attempt == a.attempt().Number {
+		a.asksByID[rec.ID] = k
+	}
+	return k
+}
+
+func (s *State) setWanted(k *ask, wanted int) {
+	if wanted != k.count.Wanted {
+		k.count.Wanted = wanted
+		s.changes.asks.add(k)
+		s.reschedule(k)
+	}
+}
+
+// reschedule tells the scheduler of a change to the ask's counts that was not its own doing.
+func (s *State) reschedule(k *ask) {
+	k.recount()
+	s.scheduler.SetWaiting(k.scheduled, k.waiting)
+}
+
+func (k *ask) recount() {
+	waiting := max(0, k.count.Wanted-k.count.Granted)
+	if waiting == 0 {
+		k.app.waitingAsks.Delete(k.Key.Seq)
+	} else if k.waiting == 0 {
+		k.app.waitingAsks.Set(k.Key.Seq, k)
+	}
+	k.app.waiting += waiting - k.waiting
+	k.waiting = waiting
+}
+
+// consume counts one grant against the ask, and returns the grant's task if the ask has tasks.
+func (s *State) consume(k *ask) *int {
+	task := k.nextTask()
+	k.count.Granted++
+	k.recount()
+	s.changes.asks.add(k)
+	return task
+}
+
+func (k *ask) nextTask() *int {
+	if len(k.Tasks) == 0 {
+		return nil
+	}
+	if returned := k.count.ReturnedTasks; len(returned) > 0 {
+		k.count.ReturnedTasks = returned[1:]
+		return new(returned[0])
+	}
+	nth := k.count.Granted
+	i := sort.SearchInts(k.tasksUpTo, nth+1)
+	return new(k.Tasks[i].End - (k.tasksUpTo[i] - nth))
+}
+
+// restore undoes the grant of a container that nobody has heard of.
+func (s *State) restore(k *ask, task *int) {
+	if task != nil {
+		k.count.ReturnedTasks = append(k.count.ReturnedTasks, *task)
+	}
+	k.count.Granted--
+	s.changes.asks.add(k)
+	s.reschedule(k)
+}
+
+// checkAsks returns, for each wish that is new, the request to schedule it by.
+func (s *State) checkAsks(a *app, wishes []Ask) ([]record.Request, error) {
+	requests := make([]record.Request, len(wishes))
+	seen := make(map[string]bool, len(wishes))
+	total := len(a.asksByID)
+	for i, wish := range wishes {
+		var err error
+		switch k := a.asksByID[wish.ID]; {
+		case seen[wish.ID]:
+			err = refusal.Invalid.New("duplicate_ask", "the ask %q stands twice in one call: state it once, with its total count", wish.ID)
+		case k != nil:
+			err = s.checkRepeatedAsk(k, wish)
+		default:
+			total++
+			requests[i], err = s.checkNewAsk(a.scheduled, wish)
+		}
+		if err != nil {
+			return nil, err
+		}
+		seen[wish.ID] = true
+	}
+	if limit := s.config.Limits.AsksPerApp; total > limit && total > len(a.asksByID) {
+		return nil, refusal.TooLarge.New("too_many_asks",
+			"this attempt would have %d asks, and limits.asksPerApp is %d: raise an ask's count instead of adding ids", total, limit)
+	}
+	return requests, nil
+}
+
+func (s *State) checkNewAsk(scheduled *scheduler.App, wish Ask) (record.Request, error) {
+	if err := checkLaunch(wish.Launch, fmt.Sprintf("the ask %q", wish.ID)); err != nil {
+		return record.Request{}, err
+	}
+	tasks := 0
+	for _, r := range wish.Tasks {
+		if r.Len() <= 0 {
+			return record.Request{}, refusal.Invalid.New("empty_task_range",
+				"the ask %q has the task range %d to %d: end must be above start", wish.ID, r.Start, r.End)
+		}
+		tasks += r.Len()
+	}
+	if err := checkTaskCount(wish, tasks); err != nil {
+		return record.Request{}, err
+	}
+	return s.scheduler.Normalize(scheduled, wish.Request, wish.Count, false)
+}
+
+func (s *State) checkRepeatedAsk(k *ask, wish Ask) error {
+	if field := k.differsFrom(wish); field != "" {
+		return refusal.Conflict.New("ask_changed",
+			"the ask %q was first made with other %s: only its count can change, so use a new id", wish.ID, field)
+	}
+	if len(k.Tasks) > 0 {
+		if err := checkTaskCount(wish, k.tasksUpTo[len(k.Tasks)-1]); err != nil {
+			return err
+		}
+	}
+	if wish.Count <= k.count.Wanted {
+		return nil
+	}
+	_, err := s.scheduler.Normalize(k.app.scheduled, k.Stated, max(0, wish.Count-k.count.Granted), false)
+	return err
+}
+
+func checkTaskCount(wish Ask, tasks int) error {
+	if tasks > 0 && wish.Count > tasks {
+		return refusal.Invalid.New("too_few_tasks",
+			"the ask %q has count %d but only %d tasks: to run a task again, name it in a new ask or a start", wish.ID, wish.Count, tasks)
+	}
+	return nil
+}
+
+// differsFrom names a field that the wish states differently. Fields that it leaves out do not count.
+func (k *ask) differsFrom(wish Ask) string {
+	was, now := k.Stated, wish.Request
+	switch {
+	case !now.Resources.Equal(was.Resources):
+		return "resources"
+	case now.Priority != 0 && now.Priority != was.Priority:
+		return "priority"
+	case now.Gang && !was.Gang:
+		return "gang"
+	case now.TimeLimit != 0 && now.TimeLimit != was.TimeLimit:
+		return "timeLimitMs"
+	case !now.Placement.Equal(record.Placement{}) && !now.Placement.Equal(was.Placement):
+		return "placement"
+	case wish.Launch != nil && !wish.Launch.Equal(k.Launch):
+		return "launch"
+	case len(wish.Tasks) > 0 && !slices.Equal(wish.Tasks, k.Tasks):
+		return "tasks"
+	default:
+		return ""
+	}
+}
+
+// applyAsks takes wishes that checkAsks has passed, with the requests that it returned.
+func (s *State) applyAsks(a *app, wishes []Ask, requests []record.Request) {
+	for i, wish := range wishes {
+		k := a.asksByID[wish.ID]
+		if k == nil {
+			k = s.createAsk(a, record.Ask{
+				ID: wish.ID, Request: requests[i], Stated: wish.Request, Launch: wish.Launch, Tasks: wish.Tasks,
+			})
+		}
+		s.setWanted(k, wish.Count)
+	}
+}

@@ -1,0 +1,72 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
+
+// changes collects what must be saved. A live object is copied into the batch
+// only when the batch is taken, so many changes to it cost one write.
+type changes struct {
+	batch      record.Batch
+	apps       dirty[*app]
+	tasks      dirty[*taskLedger]
+	asks       dirty[*ask]
+	containers dirty[*container]
+	nodes      dirty[*node]
+}
+
+// unsaved is embedded in whatever a dirty list can hold.
+type unsaved struct{ listed bool }
+
+func (u *unsaved) mark() *unsaved { return u }
+
+// dirty lists changed objects, each once, in the order of their first change.
+type dirty[T interface{ mark() *unsaved }] []T
+
+func (d *dirty[T]) add(object T) {
+	if m := object.mark(); !m.listed {
+		m.listed = true
+		*d = append(*d, object)
+	}
+}
+
+// drain empties the list into visit.
+func (d *dirty[T]) drain(visit func(T)) {
+	for _, object := range *d {
+		object.mark().listed = false
+		visit(object)
+	}
+	clear(*d)
+	*d = (*d)[:0]
+}
+
+// TakeChanges returns all that has changed since the last call.
+func (s *State) TakeChanges() *record.Batch {
+	b := s.changes.batch
+	s.changes.batch = record.Batch{}
+	if s.counters != s.lastSaved {
+		s.lastSaved = s.counters
+		b.Counters = new(s.counters)
+	}
+	s.changes.apps.drain(func(a *app) { b.Apps = append(b.Apps, a.snapshot()) })
+	s.changes.tasks.drain(func(l *taskLedger) { b.Tasks = append(b.Tasks, l.snapshot()) })
+	s.changes.asks.drain(func(k *ask) {
+		count := k.count
+		count.ReturnedTasks = slices.Clone(count.ReturnedTasks)
+		b.AskCounts = append(b.AskCounts, count)
+	})
+	b.Containers = make([]record.Container, 0, len(s.changes.containers))
+	s.changes.containers.drain(func(c *container) {
+		if !c.forgotten {
+			b.Containers = append(b.Containers, c.Container)
+		}
+	})
+	s.changes.nodes.drain(func(n *node) {
+		if !n.removed {
+			b.Nodes = append(b.Nodes, n.Node)
+		}
+	})
+	return &b
+}

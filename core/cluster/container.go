@@ -1,0 +1,226 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+)
+
+// A container is one that holds room, or whose completion its master has yet to confirm.
+type container struct {
+	record.Container
+	unsaved
+	ask        *ask
+	node       *node
+	allocation *scheduler.Allocation
+	timer      timer
+	preemptAt  record.Time
+
+	grantSent bool // its master may have heard of it
+	startSent bool // its node may have heard of it
+	forgotten bool // it has left the stored live set
+}
+
+// A containerSet holds live containers by sequence number.
+type containerSet map[int64]*container
+
+// sorted returns a copy in the order of granting, so that acting on each is repeatable and safe.
+func (set containerSet) sorted() []*container {
+	return slices.SortedFunc(maps.Values(set), func(a, b *container) int { return cmp.Compare(a.ID.Seq, b.ID.Seq) })
+}
+
+func (c *container) app() *app { return c.ask.app }
+
+func (c *container) ended() bool { return c.State == record.ContainerCompleted }
+
+func (c *container) awaitsStart() bool {
+	return c.State == record.ContainerStarting && c.Stopping == ""
+}
+
+func (c *container) launch() *record.Launch { return cmp.Or(c.Launch, c.ask.launch()) }
+
+func (s *State) liveContainer(id ids.Container) *container {
+	if c := s.containers[id.Seq]; c != nil && c.ID == id {
+		return c
+	}
+	return nil
+}
+
+// grant makes a container of the room that the scheduler has found.
+func (s *State) grant(allocation *scheduler.Allocation) {
+	k, n := allocation.Ask().Owner.(*ask), allocation.Node().Owner.(*node)
+	a := k.app
+	s.counters.Container++
+	id := ids.Container{Attempt: a.attemptID(), Epoch: s.counters.Epoch - a.ID.Epoch, Seq: s.counters.Container}
+	c := &container{ask: k, node: n, Container: record.Container{
+		ID: id, AskSeq: k.Key.Seq, AskID: k.ID, Node: n.Machine.Name, IsMaster: k.ForMaster,
+		Resources: allocation.Resources(), GPUs: allocation.GPUs(), Task: s.consume(k),
+		State: record.ContainerAllocated, GrantedAt: s.now,
+	}}
+	s.hold(c, allocation)
+	s.changes.containers.add(c)
+
+	a.StartedAt, a.FirstContainer, a.LastContainer = cmp.Or(a.StartedAt, s.now), cmp.Or(a.FirstContainer, id.Seq), id.Seq
+	s.changes.apps.add(a)
+
+	c.Events.Granted = s.tellMaster(eventGranted, c)
+	if k.launch() != nil {
+		s.orderStart(c)
+	} else {
+		s.watchContainer(c)
+	}
+	if c.IsMaster {
+		s.masterGranted(c)
+	}
+}
+
+func (s *State) hold(c *container, allocation *scheduler.Allocation) {
+	c.allocation, allocation.Owner = allocation, c
+	s.containers[c.ID.Seq], c.app().containers[c.ID.Seq], c.node.containers[c.ID.Seq] = c, c, c
+	c.app().tasks.beginTry(c.Task)
+}
+
+// letGo ends the container and frees its room.
+func (s *State) letGo(c *container) {
+	c.State, c.EndedAt, c.Launch, c.GrowTo = record.ContainerCompleted, s.now, nil, nil
+	s.timers.stop(&c.timer)
+	s.scheduler.Release(c.allocation)
+	c.allocation = nil
+	delete(s.containers, c.ID.Seq)
+	delete(c.app().containers, c.ID.Seq)
+	delete(c.node.containers, c.ID.Seq)
+	c.app().tasks.endTry(c.Task)
+	if c.node.Drain != nil {
+		s.refreshNode(c.node)
+	}
+}
+
+// watchContainer sets the nearer of the container's deadlines: to be started, and to have ended.
+func (s *State) watchContainer(c *container) {
+	var startBy, endBy record.Time
+	if c.State == record.ContainerAllocated {
+		startBy = s.now.Add(s.config.Allocation.StartWithin)
+	}
+	if limit := c.ask.Request.TimeLimit; limit > 0 {
+		endBy = c.GrantedAt.Add(limit)
+	}
+	switch at := earliest(startBy, endBy); at {
+	case 0:
+		s.timers.stop(&c.timer)
+	case endBy:
+		s.timers.set(&c.timer, at, func() { s.stop(c, record.ReasonTimeLimit) })
+	default:
+		s.timers.set(&c.timer, at, func() { s.stop(c, record.ReasonExpired) })
+	}
+}
+
+func (s *State) orderStart(c *container) {
+	c.State = record.ContainerStarting
+	c.Events.StartOrder = s.orderNode(orderStart, c)
+	s.changes.containers.add(c)
+	s.watchContainer(c)
+}
+
+// started notes a node's word that the container's process is running.
+func (s *State) started(c *container) {
+	if c.State != record.ContainerStarting {
+		return
+	}
+	c.State, c.StartedAt, c.Launch, c.startSent = record.ContainerRunning, s.now, nil, true
+	c.Events.Started = s.tellMaster(eventStarted, c)
+	s.changes.containers.add(c)
+	if a := c.app(); a.attempt().Master == c.ID && a.attempt().State == record.AttemptLaunched {
+		s.watchMaster(a)
+	}
+}
+
+// stop ends a container. One that may have processes keeps its room until its node says that they are gone.
+func (s *State) stop(c *container, reason record.Reason) {
+	if c.ended() || c.Stopping != "" {
+		return
+	}
+	c.Stopping = reason
+	if !c.startSent {
+		s.takeBack(c, record.Exit{Reason: reason})
+		return
+	}
+	s.timers.stop(&c.timer)
+	s.scheduler.MarkLeaving(c.allocation)
+	s.orderNode(orderStop, c)
+	s.changes.containers.add(c)
+}
+
+// takeBack ends a container that has no processes, or whose node is out of reach.
+func (s *State) takeBack(c *container, exit record.Exit) {
+	if !c.vanishesOn(exit.Reason) {
+		s.complete(c, exit)
+		return
+	}
+	s.letGo(c)
+	s.forget(c)
+	s.restore(c.ask, c.Task)
+}
+
+// vanishesOn reports whether the container can be undone as if it had never been granted.
+// A member of a gang cannot: its master would see the others arrive without it.
+func (c *container) vanishesOn(reason record.Reason) bool {
+	attempt := c.app().attempt()
+	acquired := c.grantSent || c.startSent
+	return !acquired && reason.AskAgain() && reason != record.ReasonExpired && !c.ask.Request.Gang && !c.IsMaster &&
+		c.ask.Attempt == attempt.Number && !attempt.State.Ended()
+}
+
+// complete ends a container, puts it into history and tells its master.
+func (s *State) complete(c *container, exit record.Exit) {
+	a := c.app()
+	exit.Code = exit.Reason.ExitCode(exit.Code)
+	if why := s.explainExit(c, exit.Reason); why != "" {
+		exit.Diagnostics = why
+	}
+	c.Exit = exit
+	s.letGo(c)
+	s.recordOutcome(c)
+	s.chargeTime(c)
+	a.chargeExit(c)
+
+	if c.Events.Completed = s.tellMaster(eventCompleted, c); c.Events.Completed != 0 {
+		s.changes.containers.add(c)
+	} else {
+		s.forget(c)
+	}
+	s.changes.batch.Completed = append(s.changes.batch.Completed, c.Container)
+	s.trimSoon()
+
+	if c.IsMaster {
+		s.masterExited(c)
+	}
+	s.settleIfDone(a)
+}
+
+// explainExit words the endings that only the server can explain.
+func (s *State) explainExit(c *container, reason record.Reason) string {
+	switch reason {
+	case record.ReasonExpired:
+		return fmt.Sprintf("not started within %s (allocation.startWithin)", s.config.Allocation.StartWithin)
+	case record.ReasonTimeLimit:
+		return fmt.Sprintf("stopped at its time limit of %s", c.ask.Request.TimeLimit)
+	case record.ReasonNodeLost:
+		return fmt.Sprintf("node %s was lost", c.Node)
+	case record.ReasonNodeDrained:
+		return fmt.Sprintf("node %s was drained", c.Node)
+	case record.ReasonPreempted:
+		return "preempted for work with a better claim to the room"
+	default:
+		return ""
+	}
+}
+
+func (s *State) forget(c *container) {
+	c.forgotten = true
+	s.changes.batch.Forgotten = append(s.changes.batch.Forgotten, c.ID)
+}

@@ -1,0 +1,78 @@
+package cluster
+
+import (
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+)
+
+func (s *State) namedNode(name string) (*node, error) {
+	n, known := s.nodes.Get(name)
+	if !known {
+		return nil, refusal.NotFound.New("unknown_node", "there is no node %q: `bobbin nodes` lists them", name)
+	}
+	return n, nil
+}
+
+// DrainNode gives the node no more work, and stops what still runs after within, unless that is nil.
+func (s *State) DrainNode(by record.Caller, name, reason string, within *time.Duration) (NodeView, error) {
+	drain := &record.Drain{Reason: reason}
+	if within != nil {
+		drain.Deadline = s.now.Add(*within)
+	}
+	return s.setDrain(by, name, drain, "node.drain", reason)
+}
+
+// ResumeNode undoes DrainNode.
+func (s *State) ResumeNode(by record.Caller, name string) (NodeView, error) {
+	return s.setDrain(by, name, nil, "node.resume", "")
+}
+
+func (s *State) setDrain(by record.Caller, name string, drain *record.Drain, action, detail string) (NodeView, error) {
+	n, err := s.namedNode(name)
+	if err != nil {
+		return NodeView{}, err
+	}
+	n.Drain = drain
+	s.changes.nodes.add(n)
+	s.audit(by, action, name, detail)
+	s.refreshNode(n)
+	s.watchDrain(n)
+	return n.view(), nil
+}
+
+func (s *State) watchDrain(n *node) {
+	if n.Drain == nil || n.Drain.Deadline == 0 {
+		s.timers.stop(&n.drainTimer)
+		return
+	}
+	s.timers.set(&n.drainTimer, n.Drain.Deadline, func() {
+		for _, c := range n.containers.sorted() {
+			s.stop(c, record.ReasonNodeDrained)
+		}
+	})
+}
+
+// RemoveNode forgets an empty node, which frees its name and ends its token.
+func (s *State) RemoveNode(by record.Caller, name string) error {
+	n, err := s.namedNode(name)
+	if err != nil {
+		return err
+	}
+	if len(n.containers) > 0 {
+		return refusal.Conflict.New("node_busy",
+			"node %s holds %d containers: drain it first, or wait until it is lost", name, len(n.containers))
+	}
+	if !n.gone() {
+		s.loseNode(n, record.NodeShutdown)
+	}
+	n.removed = true
+	s.timers.stop(&n.drainTimer)
+	s.nodes.Delete(name)
+	s.nodeChanges.Delete(n.ChangedEvent)
+	s.wake(NodeTopic(name))
+	s.changes.batch.RemovedNodes = append(s.changes.batch.RemovedNodes, name)
+	s.audit(by, "node.remove", name, "")
+	return nil
+}

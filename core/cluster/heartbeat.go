@@ -1,0 +1,195 @@
+package cluster
+
+import (
+	"cmp"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+)
+
+// maxStrays bounds what a confused node can make the server remember.
+const maxStrays = 50_000
+
+// Heartbeat is all that a node can say in one call.
+type Heartbeat struct {
+	Poll
+	Full    bool
+	Reports []Report
+	Health  *Health // nil leaves it as it is
+	Leaving bool
+}
+
+// Health is a node's own judgement of itself.
+type Health struct {
+	Healthy bool
+	Report  string
+}
+
+// Cause is what a node says ended a container.
+type Cause string
+
+// The causes that need the server's knowledge to become a reason. Any other is itself a [record.Reason].
+const (
+	CauseExited  Cause = "EXITED"
+	CauseStopped Cause = "STOPPED"
+)
+
+// Report is a node's word on one container.
+type Report struct {
+	ID        ids.Container
+	Completed bool
+	Cause     Cause       // if empty, stopped where that was ordered, and otherwise exited
+	Exit      record.Exit // without its reason
+}
+
+func (s *State) liveNode(who NodeSession) (*node, error) {
+	n, known := s.nodes.Get(who.Name)
+	if !known || n.Session != who.Session {
+		return nil, refusal.Unauthenticated.New("node_replaced",
+			"node %s was removed or has registered again since this token was issued: register again", who.Name)
+	}
+	return n, nil
+}
+
+// Heartbeat applies a node's call. [State.HeartbeatReply] makes its answer.
+func (s *State) Heartbeat(who NodeSession, beat Heartbeat) (Parking, error) {
+	n, err := s.liveNode(who)
+	if err != nil {
+		return Parking{}, err
+	}
+	if beat.olderThan(n.Seq) {
+		return Parking{Overtaken: true}, nil
+	}
+	if n.gone() && beat.Full && !beat.Leaving {
+		if err := s.enterScheduler(n, n.Machine); err != nil {
+			return Parking{}, err
+		}
+		s.setNodeState(n, n.condition())
+	}
+	n.Seq, n.heardAt = max(n.Seq, beat.Seq), s.now
+	if !n.gone() {
+		s.applyHeartbeat(n, beat)
+	}
+	return Parking{Limit: s.config.Nodes.Expiry / pollsPerExpiry}, nil
+}
+
+func (s *State) applyHeartbeat(n *node, beat Heartbeat) {
+	ack := s.confirmedBy(beat.Ack)
+	for _, e := range n.feed.confirm(ack) {
+		if e.kind == orderStart {
+			e.container.startSent = true
+		}
+	}
+	for _, report := range beat.Reports {
+		s.applyReport(n, report)
+	}
+	switch {
+	case beat.Full:
+		s.dropUnlisted(n, beat.Reports, ack)
+		n.reported, n.wantsFull, n.distrusted = true, false, false
+	case s.lacksCursor(beat.Ack):
+		n.reported, n.wantsFull, n.distrusted = false, true, true
+	default:
+		n.reported = !n.distrusted
+	}
+	if n.reported {
+		s.stopAwaiting(n)
+	}
+	s.applyHealth(n, beat.Health)
+	if beat.Leaving {
+		s.loseNode(n, record.NodeShutdown)
+		return
+	}
+	s.refreshNode(n)
+	s.watchNode(n)
+}
+
+func (s *State) applyHealth(n *node, health *Health) {
+	if health == nil {
+		return
+	}
+	report := ""
+	if !health.Healthy {
+		report = cmp.Or(health.Report, "the agent gave no reason")
+	}
+	if report != n.HealthReport {
+		n.HealthReport = report
+		s.changes.nodes.add(n)
+	}
+}
+
+func (s *State) applyReport(n *node, report Report) {
+	c := s.liveContainer(report.ID)
+	switch {
+	case c == nil || c.node != n:
+		s.applyStrayReport(n, report)
+	case !report.Completed && c.State == record.ContainerAllocated:
+		// It was started in a history that a restore has undone, so its task and launch are unknown.
+		c.startSent = true
+		c.State = record.ContainerRunning
+		s.stop(c, record.ReasonLost)
+	case !report.Completed:
+		s.started(c)
+	default:
+		exit := report.Exit
+		exit.Reason = c.reasonFor(report)
+		s.complete(c, exit)
+	}
+}
+
+func (c *container) reasonFor(report Report) record.Reason {
+	cause := report.Cause
+	if cause == "" && c.Stopping != "" {
+		cause = CauseStopped
+	}
+	switch {
+	case cause == CauseStopped:
+		return cmp.Or(c.Stopping, record.ReasonLost) // unordered, it was the node's own doing
+	case cause != "" && cause != CauseExited:
+		return record.Reason(cause)
+	case report.Exit.Code == 0:
+		return record.ReasonSucceeded
+	default:
+		return record.ReasonFailed
+	}
+}
+
+func (s *State) applyStrayReport(n *node, report Report) {
+	switch {
+	case report.Completed:
+		n.dropStray(report.ID)
+	case n.strays[report.ID] == nil && len(n.strays) < maxStrays:
+		stray := &container{Container: record.Container{ID: report.ID, State: record.ContainerRunning}, node: n}
+		n.strays[report.ID] = stray
+		s.orderNode(orderStop, stray)
+	}
+}
+
+func (n *node) dropStray(id ids.Container) {
+	if stray := n.strays[id]; stray != nil {
+		stray.State = record.ContainerCompleted
+		delete(n.strays, id)
+	}
+}
+
+// dropUnlisted ends what a full report leaves out, provided that the node had its start order.
+func (s *State) dropUnlisted(n *node, reports []Report, ack int64) {
+	listed := make(map[ids.Container]bool, len(reports))
+	for _, report := range reports {
+		listed[report.ID] = true
+	}
+	for id := range n.strays {
+		if !listed[id] {
+			n.dropStray(id)
+		}
+	}
+	for _, c := range n.containers.sorted() {
+		if !listed[c.ID] && !c.ended() && c.State != record.ContainerAllocated && c.Events.StartOrder <= ack {
+			s.complete(c, record.Exit{
+				Reason:      cmp.Or(c.Stopping, record.ReasonLost),
+				Diagnostics: "node " + c.Node + " no longer has it",
+			})
+		}
+	}
+}

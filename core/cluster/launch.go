@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+)
+
+// maxLaunchBytes is about what Linux lets one command and its environment hold.
+const maxLaunchBytes = 2 << 20
+
+// checkLaunch refuses a launch that no node could start. A nil one passes.
+func checkLaunch(l *record.Launch, whose string) error {
+	if l == nil {
+		return nil
+	}
+	if size := launchBytes(l); size > maxLaunchBytes {
+		return refusal.TooLarge.New("launch_too_large",
+			"the launch of %s holds %d bytes, and the limit is %d: ship large inputs as files", whose, size, maxLaunchBytes)
+	}
+	if fault := launchFault(l); fault != "" {
+		return refusal.Invalid.New("bad_launch", "the launch of %s %s", whose, fault)
+	}
+	return nil
+}
+
+// launchFault says what is wrong with a launch, without quoting any argument or value.
+func launchFault(l *record.Launch) string {
+	hasNUL := func(text string) bool { return strings.ContainsRune(text, 0) }
+	switch {
+	case len(l.Command) == 0 || l.Command[0] == "":
+		return "names no program"
+	case slices.ContainsFunc(l.Command, hasNUL):
+		return "has a NUL byte in its command"
+	case l.Dir != "" && (!path.IsAbs(l.Dir) || hasNUL(l.Dir)):
+		return fmt.Sprintf("has the directory %q, which is not an absolute path", l.Dir)
+	}
+	for name, value := range l.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || hasNUL(value) {
+			return "has an environment variable with no name, an equals sign in its name, or a NUL byte"
+		}
+	}
+	for _, file := range l.Files {
+		if !filepath.IsLocal(file.Path) || hasNUL(file.Path) {
+			return fmt.Sprintf("puts a file at %q, which is not inside the container's directory", file.Path)
+		}
+	}
+	return ""
+}
+
+func launchBytes(l *record.Launch) int {
+	size := len(l.Dir)
+	for _, text := range l.Command {
+		size += len(text) + 1
+	}
+	for _, text := range l.Collect {
+		size += len(text) + 1
+	}
+	for name, value := range l.Env {
+		size += len(name) + len(value) + 2
+	}
+	for _, file := range l.Files {
+		size += len(file.Path) + len(file.SHA256)
+	}
+	return size
+}

@@ -1,0 +1,88 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+)
+
+// ErrNotLive means that an application has settled or never existed. History knows which.
+var ErrNotLive = errors.New("the application is not live")
+
+// MayChange refuses all but the application's owner and the administrators of its queue.
+func (s *State) MayChange(by record.Caller, a *record.App) error {
+	if by.Sees(a) || s.scheduler.MayAdminister(a.Queue, by) {
+		return nil
+	}
+	return refusal.Forbidden.New("not_owner", "%s belongs to %s: only its owner and administrators can change it", a.ID, a.User)
+}
+
+func (s *State) changeable(by record.Caller, id ids.App) (*app, error) {
+	a := s.apps[id]
+	if a == nil {
+		return nil, ErrNotLive
+	}
+	return a, s.MayChange(by, &a.App)
+}
+
+// Kill ends an application, unless it has ended.
+func (s *State) Kill(by record.Caller, id ids.App) (AppView, error) {
+	a, err := s.changeable(by, id)
+	if err != nil {
+		return AppView{}, err
+	}
+	if !a.State.Ended() {
+		s.audit(by, "app.kill", id.String(), "")
+		s.kill(a, "killed by "+by.User)
+	}
+	return a.view(), nil
+}
+
+// RenewLease keeps an application that has a lease alive for one more period.
+func (s *State) RenewLease(by record.Caller, id ids.App) (AppView, error) {
+	a, err := s.changeable(by, id)
+	if err != nil {
+		return AppView{}, err
+	}
+	s.watchLease(a)
+	return a.view(), nil
+}
+
+// AppUpdate is a change to a running application. Zero fields stay as they are.
+type AppUpdate struct {
+	Queue    string
+	Priority *int
+}
+
+// AlreadyEnded is the refusal to change an application that has ended.
+func AlreadyEnded(a *record.App) error {
+	return refusal.Conflict.New("app_ended", "%s has ended as %s, so it cannot be changed", a.ID, a.FinalStatus)
+}
+
+// UpdateApp moves an application, changes its priority, or both.
+func (s *State) UpdateApp(by record.Caller, id ids.App, update AppUpdate) (AppView, error) {
+	a, err := s.changeable(by, id)
+	if err != nil {
+		return AppView{}, err
+	}
+	if a.State.Ended() {
+		return AppView{}, AlreadyEnded(&a.App)
+	}
+	if update.Queue != "" {
+		if err := s.scheduler.Move(a.scheduled, update.Queue, by); err != nil {
+			return AppView{}, err
+		}
+	}
+	if update.Priority != nil {
+		if err := s.scheduler.SetPriority(a.scheduled, *update.Priority, by); err != nil {
+			return AppView{}, err
+		}
+	}
+	a.Queue, a.Priority = a.scheduled.Queue(), a.scheduled.Priority()
+	s.changes.apps.add(a)
+	s.audit(by, "app.update", id.String(), fmt.Sprintf("queue %s, priority %d", a.Queue, a.Priority))
+	return a.view(), nil
+}

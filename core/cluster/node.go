@@ -1,0 +1,213 @@
+package cluster
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"slices"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+)
+
+// maxNodes is ten times the largest cluster that Bobbin is built for.
+const maxNodes = 100_000
+
+type node struct {
+	record.Node
+	unsaved
+	scheduled  *scheduler.Node // nil while the node is gone
+	containers containerSet
+	// strays run on the node with no grant, as after it was given up for lost.
+	// Their room is unknown, so the node gets nothing until they have stopped.
+	strays map[ids.Container]*container
+	feed   feed
+
+	heardAt    record.Time
+	reported   bool // the server knows what the node holds
+	distrusted bool // it has seen a history that the server lacks, so only a full report will do
+	awaited    bool // the recovery gate waits for it
+	wantsFull  bool // a full report is due
+	toldResync bool // a reply has already asked for that report
+	open       bool
+	removed    bool
+
+	expiryTimer, drainTimer timer
+}
+
+// NodeSession names a node and the registration that its token came from.
+type NodeSession struct {
+	Name    string
+	Session int64
+}
+
+// NodeRegistration is the answer to an agent that registers.
+type NodeRegistration struct {
+	NodeSession
+	Cursor int64
+	Expiry time.Duration
+}
+
+func (n *node) gone() bool { return n.State == record.NodeLost || n.State == record.NodeShutdown }
+
+func (n *node) address() string { return cmp.Or(n.Machine.Address, n.Machine.Name) }
+
+func newNode(rec record.Node) *node {
+	return &node{Node: rec, containers: containerSet{}, strays: map[ids.Container]*container{}}
+}
+
+// RegisterNode joins a node to the cluster, or takes back one that it knows. A node's own
+// token (rejoining) is good only for a name that is still registered with that secret.
+func (s *State) RegisterNode(machine record.Machine, secret string, rejoining bool) (NodeRegistration, error) {
+	n, known := s.nodes.Get(machine.Name)
+	if err := s.checkClaim(n, machine.Name, secret, rejoining); err != nil {
+		return NodeRegistration{}, err
+	}
+	if !known {
+		n = newNode(record.Node{})
+	}
+	if err := s.enterScheduler(n, machine); err != nil {
+		return NodeRegistration{}, err
+	}
+	if !known {
+		s.nodes.Set(machine.Name, n)
+		// Removals apply last, so one in this batch would delete the new record.
+		removed := &s.changes.batch.RemovedNodes
+		*removed = slices.DeleteFunc(*removed, func(name string) bool { return name == machine.Name })
+	}
+
+	n.Machine, n.SecretHash, n.RegisteredAt = machine, hashSecret(secret), s.now
+	n.Session, n.Seq, n.heardAt = s.nextEvent(), 0, s.now
+	n.reported, n.wantsFull, n.toldResync = !known, known, false
+	s.changes.nodes.add(n)
+	s.wake(NodeTopic(machine.Name))
+	s.setNodeState(n, n.condition())
+	s.refreshNode(n)
+	s.watchNode(n)
+	s.repeatOrders(n)
+	for id := range n.strays { // its full report will name them again
+		n.dropStray(id)
+	}
+
+	reply := NodeRegistration{NodeSession: NodeSession{machine.Name, n.Session}, Expiry: s.config.Nodes.Expiry}
+	for _, c := range n.containers {
+		if c.State == record.ContainerRunning {
+			reply.Cursor = max(reply.Cursor, c.Events.StartOrder)
+		}
+	}
+	return reply, nil
+}
+
+// checkClaim refuses a name that is another agent's. n is the node that has the name, if any.
+func (s *State) checkClaim(n *node, name, secret string, rejoining bool) error {
+	proven := n != nil && secret != "" && subtle.ConstantTimeCompare(n.SecretHash, hashSecret(secret)) == 1
+	switch {
+	case proven:
+		return nil
+	case rejoining:
+		return refusal.Unauthenticated.New("node_removed", "node %s is not registered with that secret: register with a join token", name)
+	case n == nil && s.nodes.Len() >= maxNodes:
+		return refusal.TooLarge.New("too_many_nodes", "the cluster has %d nodes, which is the limit: remove those that are gone", maxNodes)
+	case n == nil || (n.gone() && len(n.SecretHash) == 0):
+		return nil
+	default:
+		return refusal.Conflict.New("name_taken",
+			"another agent is registered as %s: choose another name, or have an administrator run `bobbin nodes remove %s`", name, name)
+	}
+}
+
+func hashSecret(secret string) []byte {
+	if secret == "" {
+		return nil
+	}
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+func (s *State) enterScheduler(n *node, machine record.Machine) error {
+	if n.scheduled != nil {
+		return s.scheduler.UpdateNode(n.scheduled, machine)
+	}
+	scheduled, err := s.scheduler.AddNode(machine)
+	if err != nil {
+		return err
+	}
+	n.scheduled, scheduled.Owner = scheduled, n
+	return nil
+}
+
+// repeatOrders queues again the orders whose numbers are not stored, or that a new agent's cursor may skip.
+func (s *State) repeatOrders(n *node) {
+	for _, c := range n.containers.sorted() {
+		switch {
+		case c.Stopping != "":
+			s.orderNode(orderStop, c)
+		case c.ResizedAt != 0 && c.State != record.ContainerAllocated:
+			s.orderNode(orderResize, c)
+		}
+	}
+}
+
+// condition returns the state of a node that is not gone.
+func (n *node) condition() record.NodeState {
+	switch {
+	case n.Drain != nil && len(n.containers) > 0:
+		return record.NodeDecommissioning
+	case n.Drain != nil:
+		return record.NodeDecommissioned
+	case n.HealthReport != "":
+		return record.NodeUnhealthy
+	default:
+		return record.NodeRunning
+	}
+}
+
+// refreshNode brings the node's state, and whether it takes new containers, up to date.
+func (s *State) refreshNode(n *node) {
+	if !n.gone() {
+		s.setNodeState(n, n.condition())
+	}
+	if open := n.State == record.NodeRunning && n.reported && len(n.strays) == 0; open != n.open {
+		n.open = open
+		s.scheduler.SetOpen(n.scheduled, open)
+	}
+}
+
+func (s *State) setNodeState(n *node, state record.NodeState) {
+	if n.State == state {
+		return
+	}
+	s.nodeChanges.Delete(n.ChangedEvent)
+	n.State, n.ChangedEvent = state, s.nextEvent()
+	s.nodeChanges.Set(n.ChangedEvent, n)
+	s.changes.nodes.add(n)
+	s.nodesChanged = true
+}
+
+// watchNode gives the node one more expiry period to be heard from.
+func (s *State) watchNode(n *node) {
+	if !n.gone() {
+		s.timers.set(&n.expiryTimer, s.now.Add(s.config.Nodes.Expiry), func() { s.loseNode(n, record.NodeLost) })
+	}
+}
+
+// loseNode gives up the node and all that it holds.
+func (s *State) loseNode(n *node, state record.NodeState) {
+	s.setNodeState(n, state)
+	s.refreshNode(n)
+	s.stopAwaiting(n)
+	s.timers.stop(&n.expiryTimer)
+	for _, c := range n.containers.sorted() {
+		if !c.ended() { // a lost master may already have taken it along
+			s.takeBack(c, record.Exit{Reason: cmp.Or(c.Stopping, record.ReasonNodeLost)})
+		}
+	}
+	s.scheduler.RemoveNode(n.scheduled)
+	n.scheduled, n.feed = nil, nil
+	n.reported, n.wantsFull, n.toldResync = false, true, false
+	clear(n.strays)
+	s.wake(NodeTopic(n.Machine.Name))
+}

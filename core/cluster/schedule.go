@@ -1,0 +1,81 @@
+package cluster
+
+import (
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+)
+
+// The gate holds back every grant and preemption after a load, until the
+// known nodes have reported or recovery.wait has passed.
+type gate struct {
+	open       bool
+	unreported int
+	timer      timer
+}
+
+func (s *State) shutGate() {
+	if s.gate.unreported == 0 {
+		s.gate.open = true
+		return
+	}
+	s.timers.set(&s.gate.timer, s.loadedAt.Add(s.config.Recovery.Wait), func() { s.gate.open = true })
+}
+
+// stopAwaiting takes the node off the list that the gate waits for.
+func (s *State) stopAwaiting(n *node) {
+	if !n.awaited {
+		return
+	}
+	n.awaited = false
+	if s.gate.unreported--; s.gate.unreported == 0 {
+		s.gate.open = true
+		s.timers.stop(&s.gate.timer)
+	}
+}
+
+// Schedule runs one bounded round of the scheduler and acts on what it decides.
+func (s *State) Schedule() {
+	if !s.gate.open {
+		return
+	}
+	round := s.scheduler.Schedule()
+	for _, allocation := range round.Granted {
+		s.grant(allocation)
+	}
+	for _, allocation := range round.Resized {
+		s.resized(owner(allocation))
+	}
+	for _, warning := range round.Warned {
+		c := owner(warning.Allocation)
+		c.preemptAt = warning.Deadline
+		s.tellMaster(eventWarned, c)
+	}
+	for _, allocation := range round.Reprieved {
+		owner(allocation).preemptAt = 0
+	}
+	// Stopping one victim can end another, and release its allocation.
+	victims := make([]*container, len(round.Preempted))
+	for i, allocation := range round.Preempted {
+		victims[i] = owner(allocation)
+	}
+	for _, c := range victims {
+		s.stop(c, record.ReasonPreempted)
+	}
+
+	s.nextRound = round.Next
+	if round.More || len(victims) > 0 {
+		s.nextRound = s.now
+	}
+}
+
+func owner(allocation *scheduler.Allocation) *container { return allocation.Owner.(*container) }
+
+func (s *State) resized(c *container) {
+	s.chargeTime(c)
+	c.Resources, c.GPUs, c.GrowTo, c.ResizedAt = c.allocation.Resources(), c.allocation.GPUs(), nil, s.now
+	c.Events.Resized = s.tellMaster(eventResized, c)
+	if c.State != record.ContainerAllocated {
+		s.orderNode(orderResize, c)
+	}
+	s.changes.containers.add(c)
+}

@@ -1,0 +1,93 @@
+// Package cluster is the state machine that owns applications, containers and nodes.
+//
+// It has no locks, I/O, goroutines or clock. Its driver repeats four steps: [State.Advance]
+// to the present, call any commands, [State.Schedule], then save [State.TakeChanges] before
+// showing anyone a result. A command that returns an error has changed nothing, and no
+// result shares memory that the state will modify.
+package cluster
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+)
+
+// State is a cluster's live state.
+type State struct {
+	now       record.Time
+	loadedAt  record.Time
+	counters  record.Counters
+	lastSaved record.Counters
+	// lastStoredEvent is the last event of earlier epochs that the Store knew of.
+	lastStoredEvent int64
+
+	config      *config.Config
+	configTexts record.Config
+	credentials record.Credentials
+	scheduler   *scheduler.Scheduler
+
+	apps        map[ids.App]*app
+	appsPerUser map[string]int
+	containers  containerSet
+	nodes       btree.Map[string, *node]
+	nodeChanges btree.Map[int64, *node] // each node under its last change's event
+	receipts    receipts
+
+	gate      gate
+	timers    timers
+	trimTimer timer
+	nextRound record.Time // when the scheduler wants to run again, if ever
+
+	changes      changes
+	woken        map[Topic]struct{}
+	nodesChanged bool // every master is to be woken
+}
+
+// Advance moves the clock, which never goes back, and does what has come due.
+func (s *State) Advance(now record.Time) {
+	s.now = max(s.now, now)
+	s.scheduler.Advance(s.now)
+	s.timers.fireDue(s.now)
+}
+
+// NextDeadline returns when the driver must next call Advance and Schedule, even if no command arrives.
+func (s *State) NextDeadline() record.Time {
+	return earliest(s.timers.next(), s.nextRound)
+}
+
+// Pardon gives every node, master and lease its full time again. The driver calls it,
+// before Advance, when the server itself was the one that stood still.
+func (s *State) Pardon(now record.Time) {
+	s.now = max(s.now, now)
+	s.nodes.Scan(func(_ string, n *node) bool {
+		s.watchNode(n)
+		return true
+	})
+	for _, a := range s.sortedApps() {
+		s.watchMaster(a)
+		s.watchLease(a)
+	}
+}
+
+func (s *State) nextEvent() int64 {
+	s.counters.Event++
+	return s.counters.Event
+}
+
+func (s *State) sortedApps() []*app {
+	return slices.SortedFunc(maps.Values(s.apps), func(a, b *app) int { return a.ID.Compare(b.ID) })
+}
+
+// earliest returns the earlier of two times, either of which may be never.
+func earliest(a, b record.Time) record.Time {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}

@@ -1,0 +1,178 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+)
+
+// ErrOutcomeMissing means that an application named in After has settled, and
+// SubmitRequest.Outcomes does not say how. The driver looks it up and calls again.
+var ErrOutcomeMissing = errors.New("the outcome of a settled application is missing")
+
+// SubmitRequest is a submission with what the state needs to know around it.
+type SubmitRequest struct {
+	Submission record.Submission
+	// Key is the idempotency key, if any. Digest tells one submission from another under it.
+	Key, Digest string
+	// Outcomes holds the outcome of each application in Submission.After that has settled.
+	Outcomes map[ids.App]record.FinalStatus
+}
+
+// Submitted is the answer to a submission.
+type Submitted struct {
+	ID    ids.App
+	Queue string
+}
+
+// Submit accepts an application.
+func (s *State) Submit(by record.Caller, req SubmitRequest) (Submitted, error) {
+	if receipt, repeated := s.receipts.find(by.User, req.Key); repeated {
+		if receipt.Digest != req.Digest {
+			return Submitted{}, refusal.Conflict.New("idempotency_key_reused",
+				"the Idempotency-Key %q belongs to %s, which was submitted differently: use a new key", req.Key, receipt.App)
+		}
+		return Submitted{ID: receipt.App, Queue: receipt.Queue}, nil
+	}
+	if err := s.checkSubmission(by, req); err != nil {
+		return Submitted{}, err
+	}
+	a, err := s.admit(by, req.Submission)
+	if err != nil {
+		return Submitted{}, err
+	}
+
+	s.changes.batch.Submissions = append(s.changes.batch.Submissions, record.Submitted{App: a.ID, Submission: a.submission})
+	s.changes.apps.add(a)
+	s.keepReceipt(a, req)
+	s.audit(by, "app.submit", a.ID.String(), "to "+a.Queue)
+	s.watchLease(a)
+	s.watchLifetime(a)
+	s.startAfterOthers(a, req.Outcomes)
+	return Submitted{ID: a.ID, Queue: a.Queue}, nil
+}
+
+func (s *State) checkSubmission(by record.Caller, req SubmitRequest) error {
+	sub := req.Submission
+	if limit := s.config.Limits.AppsPerUser; s.appsPerUser[by.User] >= limit {
+		return refusal.Busy.New("too_many_apps",
+			"%s already has %d live applications, which is limits.appsPerUser: wait for one to end", by.User, limit)
+	}
+	for _, id := range sub.After {
+		if _, settled := req.Outcomes[id]; !settled && s.apps[id] == nil {
+			return ErrOutcomeMissing
+		}
+	}
+	if sub.Master != nil {
+		return checkLaunch(&sub.Master.Launch, "the master")
+	}
+	if len(sub.After) > 0 {
+		return refusal.Invalid.New("after_needs_master",
+			"only a managed master can wait for other applications: add `master`, or wait for them before submitting")
+	}
+	return nil
+}
+
+// admit passes the submission through its queue's rules, and adds the application if they allow it.
+func (s *State) admit(by record.Caller, sub record.Submission) (*app, error) {
+	id := s.nextAppID()
+	scheduled, err := s.scheduler.Admit(appSpec(id, by, sub))
+	if err != nil {
+		return nil, err
+	}
+	lifetime, err := s.scheduler.Lifetime(scheduled, sub.Lifetime)
+	if err == nil && sub.Master != nil {
+		master := *sub.Master
+		master.Request, err = s.scheduler.Normalize(scheduled, master.Request, 1, true)
+		sub.Master = &master
+	}
+	if err != nil {
+		s.scheduler.RemoveApp(scheduled)
+		return nil, err
+	}
+
+	s.counters.App = id.Seq
+	rec := record.App{
+		ID: id, Name: sub.Name, Type: sub.Type, Tags: sub.Tags, User: by.User, Groups: by.Groups,
+		Queue: scheduled.Queue(), Priority: scheduled.Priority(), Managed: sub.Master != nil,
+		State: record.AppSubmitted, FinalStatus: record.Undefined, SubmittedAt: s.now,
+		Tasks: record.TaskCounts{Total: sub.TaskCount},
+	}
+	if lifetime > 0 {
+		rec.Deadline = s.now.Add(lifetime)
+	}
+	return s.addApp(rec, sub, scheduled), nil
+}
+
+func (s *State) nextAppID() ids.App { return ids.App{Epoch: s.counters.Epoch, Seq: s.counters.App + 1} }
+
+func appSpec(id ids.App, by record.Caller, sub record.Submission) scheduler.AppSpec {
+	return scheduler.AppSpec{
+		ID: id, Name: sub.Name, User: by.User, Groups: by.Groups, Admin: by.Admin,
+		Queue: sub.Queue, Priority: sub.Priority,
+	}
+}
+
+// startAfterOthers starts the first attempt, now or when every application in After has succeeded.
+func (s *State) startAfterOthers(a *app, outcomes map[ids.App]record.FinalStatus) {
+	a.waitsFor = len(a.submission.After)
+	if a.waitsFor == 0 {
+		s.activate(a)
+	}
+	for _, id := range a.submission.After {
+		if other := s.apps[id]; other != nil {
+			other.dependents = append(other.dependents, a)
+		} else {
+			s.noteOutcome(a, id, outcomes[id])
+		}
+	}
+}
+
+// noteOutcome tells a waiting application how one of those that it waits for has ended.
+func (s *State) noteOutcome(a *app, other ids.App, outcome record.FinalStatus) {
+	if a.State != record.AppSubmitted {
+		return
+	}
+	if outcome != record.Succeeded {
+		s.endApp(a, record.AppFailed, record.Failed, fmt.Sprintf("skipped: it waited for %s, which ended as %s", other, outcome))
+	} else if a.waitsFor--; a.waitsFor == 0 {
+		s.activate(a)
+	}
+}
+
+func (s *State) activate(a *app) {
+	s.scheduler.Activate(a.scheduled)
+	s.startAttempt(a)
+}
+
+// AskVerdict is what would become of an ask.
+type AskVerdict struct {
+	Queue             string
+	Resources         resource.Amounts
+	FitsSomeNode      bool
+	LargestAllocation resource.Amounts
+}
+
+// CheckAsk tries a submission and one of its asks, and keeps neither.
+func (s *State) CheckAsk(by record.Caller, sub record.Submission, wish Ask) (AskVerdict, error) {
+	scheduled, err := s.scheduler.Admit(appSpec(s.nextAppID(), by, sub))
+	if err != nil {
+		return AskVerdict{}, err
+	}
+	defer s.scheduler.RemoveApp(scheduled)
+	request, err := s.checkNewAsk(scheduled, wish)
+	if err != nil {
+		return AskVerdict{}, err
+	}
+	return AskVerdict{
+		Queue:             scheduled.Queue(),
+		Resources:         request.Resources,
+		FitsSomeNode:      s.scheduler.FitsSomeNode(scheduled, request),
+		LargestAllocation: s.scheduler.LargestAllocation(scheduled),
+	}, nil
+}

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/cluster"
+)
+
+// MaxWait is the longest that a call is parked.
+const MaxWait = time.Minute
+
+// A call is one caller's business with the state.
+type call struct {
+	ctx   context.Context
+	apply func(*cluster.State) error
+	poll  *poll // nil if apply has made the answer
+	err   error
+	done  chan struct{}
+}
+
+// A poll is the part of a call that waits for news.
+type poll struct {
+	topic cluster.Topic
+	wait  time.Duration // apply may shorten it
+	// exclusive ends the topic's other parked calls.
+	exclusive bool
+	hasNews   func(*cluster.State) bool
+	reply     func(*cluster.State) error
+
+	due    bool   // it is to be answered, news or not
+	cancel func() // releases the timer, once it is parked
+}
+
+// follow applies what the state says about parking the call.
+func (p *poll) follow(parking cluster.Parking) {
+	p.wait, p.exclusive = min(p.wait, parking.Limit), !parking.Overtaken
+}
+
+func (c *call) fail(err error) {
+	c.err = err
+	close(c.done)
+}
+
+// do hands the call to the engine and waits. Only after a nil error may the caller read what the call wrote.
+func (e *Engine) do(ctx context.Context, apply func(*cluster.State) error, p *poll) error {
+	c := &call{ctx: ctx, apply: apply, poll: p, done: make(chan struct{})}
+	select {
+	case e.calls <- c:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-e.stopped:
+		return errClosed
+	}
+	select {
+	case <-c.done:
+		return c.err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-e.stopped:
+		return errClosed
+	}
+}
+
+// Call runs a command or a read on the engine's goroutine, and returns its result
+// once all that it saw or changed is saved. The function must be quick and must not block.
+func Call[T any](ctx context.Context, e *Engine, command func(*cluster.State) (T, error)) (T, error) {
+	var result T
+	err := e.do(ctx, func(s *cluster.State) (err error) {
+		result, err = command(s)
+		return err
+	}, nil)
+	return resultUnless(err, &result)
+}
+
+// Do is Call for a command with no result.
+func (e *Engine) Do(ctx context.Context, command func(*cluster.State) error) error {
+	return e.do(ctx, command, nil)
+}
+
+// resultUnless does not touch the result of a call that failed: if its caller gave up, it may still be running.
+func resultUnless[T any](err error, result *T) (T, error) {
+	if err != nil {
+		var zero T
+		return zero, err
+	}
+	return *result, nil
+}
