@@ -104,14 +104,15 @@ func (s *Scheduler) newUser(leaf *account, name string) *account {
 func (s *Scheduler) unlink(a *account) {
 	user := a.parent
 	a.addToAncestors(-1)
-	user.children.Remove(&a.item)
 	for above := user; above != nil; above = above.parent {
 		s.liftLimit(above)
 	}
-	user.refresh()
 	if a.masterCount > 0 {
 		s.liftMasterLimit(a.pool)
 	}
+	// Only now, because waking one of its classes files the account again.
+	user.children.Remove(&a.item)
+	user.refresh()
 	if user.members--; user.members == 0 {
 		delete(user.parent.users, user.user)
 	}

@@ -173,4 +173,10 @@ func (k *checker) app(a *App) {
 
 func (k *checker) account(name string, a *account) {
 	k.equal(name, "use", ledger{a.used, a.masters, a.leaving, a.held, a.promised, a.taskCount, a.masterCount}, *k.ledger(a))
+	if a.parent == nil || a.pool.outdated || a.pool.unsorted {
+		return
+	}
+	if k.equal(name, "what waits", a.item.Mask(), a.mask()); a.mask() != 0 {
+		k.equal(name, "its place in line", *a.item.Key(), a.key(a.nextApp()))
+	}
 }

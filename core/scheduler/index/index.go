@@ -56,6 +56,9 @@ type Item[T any] struct {
 // Key returns the key under which the item was last put.
 func (it *Item[T]) Key() *Key { return &it.key }
 
+// Mask returns the bits that the item offers, which are none while it is in no tree.
+func (it *Item[T]) Mask() uint64 { return it.own.Mask }
+
 // Tree is an ordered set of items. The zero value is empty.
 type Tree[T any] struct {
 	root   *Item[T]
@@ -112,7 +115,7 @@ func (t *Tree[T]) Remove(it *Item[T]) {
 	}
 	t.replace(it, heir)
 	it.parent.resumUpwards()
-	it.child, it.parent, it.priority = [2]*Item[T]{}, nil, 0
+	it.child, it.parent, it.priority, it.own = [2]*Item[T]{}, nil, 0, Offer{}
 }
 
 // First returns the first item that offers what is wanted, or nil.

@@ -1,0 +1,284 @@
+package scheduler
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+var seeds = flag.Int("seeds", 100, "how many random simulations to run")
+
+func TestRandomSimulation(t *testing.T) {
+	seen := map[string]int{}
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			events := simulate(t, seed)
+			if seed%4 == 0 {
+				require.Equal(t, events, simulate(t, seed), "one seed, two results")
+			}
+			for _, e := range events {
+				seen[strings.Fields(e.what)[0]]++
+			}
+		})
+	}
+	t.Log(seen)
+}
+
+// chaos does random things to a world.
+type chaos struct {
+	*world
+	*rand.Rand
+	named int
+}
+
+func simulate(t *testing.T, seed int) []event {
+	const steps = 150
+	x := &chaos{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
+	x.world = newWorld(t, x.configuration())
+	x.stopTakes = pick(x, 0, time.Second)
+	for range 1 + x.IntN(6) {
+		x.join()
+	}
+	for range steps {
+		x.disturb()
+		if x.oneIn(2) {
+			x.wait(time.Duration(x.IntN(3000)) * time.Millisecond)
+		}
+	}
+	x.drain()
+	return x.events
+}
+
+func pick[T any](x *chaos, choices ...T) T { return choices[x.IntN(len(choices))] }
+
+func (x *chaos) oneIn(n int) bool { return x.IntN(n) == 0 }
+
+func (x *chaos) maybe(lines ...string) (text string) {
+	for _, line := range lines {
+		if x.oneIn(5) {
+			text += ", " + line
+		}
+	}
+	return text
+}
+
+func (x *chaos) configuration() string {
+	queue := func(name string, more ...string) string {
+		guarantee := "guarantee: {vcores: 2}"
+		if name == "p" {
+			guarantee = "guarantee: {vcores: 4}"
+		}
+		return "{name: " + name + x.maybe(append(more,
+			pick(x, "max: 60%", "max: {vcores: 6}", "max: {memory: 8Gi, gpu: 2}"),
+			pick(x, "guarantee: 25%", guarantee),
+			pick(x, "weight: 3", "weight: 0", "priority: 1"),
+			pick(x, "userMax: {vcores: 4}", "userMinimum: 30%"),
+			pick(x, "maxRunningApps: 3", "maxRunningAppsPerUser: 2"),
+			pick(x, "preemptible: false", "masterShare: 20%"),
+			pick(x, "preemptFor: [guarantee, fairShare]", "preemptFor: [priority]", "preemptFor: [guarantee, fairShare, priority]"),
+		)...)
+	}
+	leaf := func(name string) string {
+		return queue(name, "ordering: "+pick(x, "fifo", "fair", "fair-apps")) + "}"
+	}
+	return fmt.Sprintf(`
+scheduler: %s
+resources: [licence]
+partitions: {fast: {shared: %t}}
+preemption: {grace: 2s%s}
+queues: [%s, %s, %s, queues: [%s, %s]}, %s, onDemand: {}}]`,
+		pick(x, "fifo", "capacity", "fair"), x.oneIn(2), x.maybe("enabled: false"),
+		leaf("a"), leaf(pick(x, "b", "b", "z")), queue("p"), leaf("c"), leaf("d"), queue("own"))
+}
+
+func (x *chaos) name(prefix string) string {
+	x.named++
+	return fmt.Sprint(prefix, x.named)
+}
+
+func (x *chaos) machine(name string) record.Machine {
+	custom := pick(x, nil, nil, map[string]float64{"gpu": 2}, map[string]float64{"gpu": 1, "licence": 2})
+	return record.Machine{
+		Name: name, Resources: resource.FromCounts(pick[int64](x, 4096, 8192), pick(x, 4.0, 8), custom),
+		Rack: pick(x, "", "/r1", "/r2"), Partition: pick(x, "", "", "", "fast"),
+		Attributes: map[string]string{"disk": pick(x, "ssd", "hdd")}, OnlyUser: pick(x, "", "", "", "", "", "", "ci"),
+	}
+}
+
+func (x *chaos) join() { require.NoError(x.t, x.addNode(x.machine(x.name("n")))) }
+
+func (x *chaos) place() string {
+	if len(x.nodes) == 0 {
+		return "absent"
+	}
+	return pick(x, x.nodes...).machine.Name
+}
+
+func (x *chaos) constraint(depth int) record.Constraint {
+	tags := &record.TagRule{
+		Tags: []string{pick(x, "web", "db")}, Scope: pick(x, "", "", record.RackScope),
+		Namespace: pick(x, "", "", record.OtherApps, record.AllApps),
+	}
+	switch x.IntN(7 - 2*depth) {
+	case 0:
+		return record.Constraint{Affinity: tags}
+	case 1:
+		tags.Max = new(2)
+		return record.Constraint{Cardinality: tags}
+	case 2:
+		return record.Constraint{Attribute: pick(x, &record.AttributeRule{Name: "disk", In: []string{"ssd"}}, &record.AttributeRule{Name: "disk", NotIn: []string{"ssd"}})}
+	case 5:
+		return record.Constraint{And: []record.Constraint{x.constraint(1), x.constraint(1)}}
+	case 6:
+		return record.Constraint{Or: []record.Constraint{x.constraint(1), x.constraint(1)}}
+	}
+	return record.Constraint{AntiAffinity: tags}
+}
+
+func (x *chaos) size() resource.Amounts {
+	var custom map[string]float64
+	if x.oneIn(6) {
+		custom = pick(x, map[string]float64{"gpu": pick(x, 0.25, 0.6, 1, 2)}, map[string]float64{"licence": 1})
+	}
+	return resource.FromCounts(pick(x, 512, 1024, 1024, 3072, 32*(1+x.Int64N(100))), pick(x, 0.5, 1, 1, 2, 4), custom)
+}
+
+func (x *chaos) askForTasks(a *simApp) {
+	k := &simAsk{app: a, name: x.name(a.spec.Name + "."), runsFor: time.Duration(1+x.IntN(20)) * time.Second}
+	k.request = record.Request{Resources: x.size(), Priority: pick(x, 0, 0, 1), Gang: x.oneIn(5), TimeLimit: pick(x, 0, k.runsFor)}
+	p := &k.request.Placement
+	p.Partition, p.Strategy = pick(x, "", "", "", "", "fast"), pick(x, "", record.Pack, record.Spread)
+	p.Tags = pick(x, nil, nil, []string{"web"}, []string{"db"})
+	switch x.IntN(8) {
+	case 0:
+		p.Nodes, p.Strict = []string{x.place()}, x.oneIn(2)
+	case 1:
+		p.Racks, p.Strict = []string{"/r1"}, x.oneIn(2)
+	case 2, 3:
+		p.Constraint = new(x.constraint(0))
+	}
+	_ = x.ask(k, 1+x.IntN(6)) // a refusal is a fine outcome
+}
+
+func (x *chaos) queueName() string { return pick(x, "a", "b", "c", "p.d", "own.x", "own.y") }
+
+func (x *chaos) submitOne() {
+	a, err := x.submit(AppSpec{Name: x.name("app"), User: pick(x, "ci", "analyst", "web"), Queue: x.queueName(), Priority: new(x.IntN(3))})
+	if err != nil {
+		return
+	}
+	if a.finishes = true; x.oneIn(2) {
+		master := &simAsk{app: a, name: a.spec.Name + ".master", isMaster: true}
+		master.request.Resources = resource.FromCounts(pick[int64](x, 64, 512), pick(x, 0, 0.5), nil)
+		_ = x.ask(master, 1)
+	}
+	x.askForTasks(a)
+}
+
+func (x *chaos) disturb() {
+	switch roll := x.IntN(100); {
+	case roll < 30 || len(x.apps) == 0:
+		x.submitOne()
+	case roll < 75:
+		x.disturbApp(pick(x, x.apps...))
+	case roll < 88 && len(x.containers) > 0:
+		x.disturbContainer(pick(x, x.containers...))
+	case roll < 96 && len(x.nodes) > 0:
+		x.disturbNode(pick(x, x.nodes...))
+	case roll < 97:
+		x.join()
+	case roll < 99:
+		require.NoError(x.t, x.configure(x.configuration()))
+	default:
+		x.reload()
+	}
+}
+
+func (x *chaos) disturbApp(a *simApp) {
+	admin := record.Caller{Admin: true}
+	switch x.IntN(9) {
+	case 0:
+		x.remove(a)
+	case 1:
+		_ = x.s.Move(a.App, x.queueName(), admin)
+	case 2:
+		require.NoError(x.t, x.s.SetPriority(a.App, x.IntN(3), admin))
+	case 3:
+		a.banned = pick(x, nil, []string{x.place()}, []string{"/r2"})
+		x.s.SetBlacklist(a.App, a.banned)
+	case 4, 5:
+		if len(a.asks) > 0 {
+			if k := pick(x, a.asks...); !k.isMaster {
+				x.want(k, x.IntN(5))
+			}
+		}
+	default:
+		x.askForTasks(a)
+	}
+}
+
+func (x *chaos) disturbContainer(c *container) {
+	switch x.IntN(3) {
+	case 0:
+		x.end(c, true)
+		x.s.Release(c.Allocation)
+	case 1:
+		x.s.MarkLeaving(c.Allocation)
+		c.preempted, c.warnedFor, c.endAt = true, 0, x.now.Add(time.Second)
+	default:
+		to := x.size()
+		if to.Custom = c.has.Custom; !c.of.isMaster {
+			if to, err := x.s.CheckResize(c.Allocation, to); err == nil {
+				x.s.Resize(c.Allocation, to)
+			}
+		}
+	}
+}
+
+func (x *chaos) disturbNode(n *simNode) {
+	switch x.IntN(5) {
+	case 0:
+		x.loseNode(n)
+		x.join()
+	case 1:
+		n.machine = x.machine(n.machine.Name)
+		require.NoError(x.t, x.s.UpdateNode(n.Node, n.machine))
+	default:
+		x.setOpen(n, !n.isOpen || x.oneIn(2))
+	}
+}
+
+// drain demands that, left alone, the cluster comes to rest with nothing left that could run.
+// Preemption that looped would never come to rest, and a deadlock would leave a reservation.
+func (x *chaos) drain() {
+	const patience = 3 * time.Hour
+	for _, n := range x.nodes {
+		x.setOpen(n, true)
+	}
+	for deadline := x.now.Add(patience); len(x.apps) > 0; {
+		x.must(x.now < deadline, "the cluster never comes to rest")
+		if x.settle(); x.nextEvent() != 0 {
+			x.wait(x.nextEvent().Sub(x.now))
+			continue
+		}
+		for _, p := range x.s.pools {
+			x.must(len(p.reservations) == 0, "a reservation waits for room that will never come")
+		}
+		// With no reservation, the audit has shown that no ask that is left could be granted.
+		if i := slices.IndexFunc(x.apps, func(a *simApp) bool { return a.state == appRunning }); i >= 0 {
+			x.remove(x.apps[i])
+		}
+	}
+	x.settle()
+	_, used := x.s.Totals()
+	x.must(used.IsZero() && len(x.s.tags) == 0, "an idle cluster uses %v", used)
+}
