@@ -25,6 +25,8 @@ type Log struct {
 type Logs struct {
 	// List holds the logs that had any content when they were opened, by name.
 	List []Log
+	// IsComplete says that the container had completed by then.
+	IsComplete bool
 
 	scanner
 	id        ids.Container
@@ -112,9 +114,9 @@ func (l *Logs) bridge(checkpoint *frame, visit func(*frame) error) error {
 	return nil
 }
 
-func (l *Logs) survey() error {
+func (l *Logs) survey() (err error) {
 	l.rewind()
-	_, err := l.scan(func(f *frame) error {
+	l.IsComplete, err = l.scan(func(f *frame) error {
 		if f == nil {
 			return nil
 		}

@@ -21,6 +21,9 @@ import (
 	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
 
+// DirName is the store's name in a server's data directory.
+const DirName = "output"
+
 // tuning holds the sizes and times that tests shrink.
 type tuning struct {
 	head, tail     int64 // what is kept of one log

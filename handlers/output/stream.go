@@ -94,8 +94,8 @@ func (s *Store) Stream(ctx context.Context, app ids.App, options StreamOptions) 
 
 // isAtFrame reports whether the stream's place could be that of an event.
 func (s *Stream) isAtFrame() bool {
-	if s.at.position >= s.view.end.position {
-		return s.at.position == s.view.end.position
+	if s.at.position >= s.view.end.position || s.at.streamed > s.view.end.streamed {
+		return s.at == s.view.end
 	}
 	if _, err := s.seek(); err != nil || s.at.position == s.segment.start.position {
 		return true

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
@@ -74,16 +75,18 @@ func (s *Store) remove(id ids.App) (isRemoved bool, err error) {
 	if !refusal.NotFound.Is(err) && (err != nil || !app.Settled) {
 		return false, err
 	}
+	isRemoved, err = s.retireIfIdle(id, app.EndedAt)
+	return isRemoved, errors.Join(err, s.shelf.Purge())
+}
+
+func (s *Store) retireIfIdle(id ids.App, ended record.Time) (isRetired bool, err error) {
 	s.mu.Lock()
-	isInUse := s.journals[id] != nil
-	if err = nil; !isInUse {
-		err = s.shelf.Retire(id, app.EndedAt)
+	defer s.mu.Unlock()
+	if s.journals[id] != nil {
+		return false, nil
 	}
-	s.mu.Unlock()
-	if isInUse || err != nil {
-		return false, err
-	}
-	return true, s.shelf.Purge()
+	err = s.shelf.Retire(id, ended)
+	return err == nil, err
 }
 
 func (s *Store) shrink(id ids.App, size int64) error {
@@ -136,4 +139,24 @@ func (j *journal) shrink(target int64) error {
 		remove(blocks[0])
 	}
 	return errors.Join(failures...)
+}
+
+// SetAside moves applications' output from the store in dir, which is not open, to the directory
+// aside. It is for a database that has gone back in time, which would otherwise find its running
+// applications' journals already past the containers that it is about to grant.
+func SetAside(dir, aside string, apps []ids.App) (moved int, err error) {
+	for _, id := range apps {
+		folder := filepath.Join(dir, id.String())
+		if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := os.MkdirAll(aside, 0o700); err != nil {
+			return moved, err
+		}
+		if err := os.Rename(folder, filepath.Join(aside, id.String())); err != nil {
+			return moved, err
+		}
+		moved++
+	}
+	return moved, nil
 }
