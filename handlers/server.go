@@ -3,14 +3,18 @@ package handlers
 import (
 	"bytes"
 	"context"
+	"io"
 	"log/slog"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/bobbin-cluster/bobbin"
+	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
 	"github.com/bobbin-cluster/bobbin/handlers/contract"
+	"github.com/bobbin-cluster/bobbin/handlers/files"
+	"github.com/bobbin-cluster/bobbin/handlers/output"
 )
 
 // Server implements the operations of the contract. Its fields are set once, before Handler is called.
@@ -19,6 +23,11 @@ type Server struct {
 
 	Authority *auth.Authority
 	Log       *slog.Logger
+
+	Engine *engine.Engine
+	Output *output.Store
+	Files  *files.Store
+	Backup func(io.Writer) error // writes a copy of the database
 
 	inFlight ledger
 }

@@ -1,13 +1,13 @@
 package persistence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/google/renameio/v2"
 )
@@ -65,38 +65,38 @@ func WriteBackup(path string, r io.Reader) error {
 }
 
 // Restore makes a backup the database at path, which no server may have open.
-// If there was a database already, it is kept under the name that Restore returns.
-func Restore(backup, path string) (kept string, err error) {
+// If there was a database already, it is kept at keep.
+func Restore(backup, path, keep string) error {
 	source, err := os.Open(backup)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer source.Close()
 	if err := verify(source, backup); err != nil {
-		return "", err
+		return err
 	}
 	old, err := openLocked(path)
 	if err == nil {
 		defer old.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
+		return err
 	}
 	pending, err := stage(path, source, "copied from "+backup)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
 	if old != nil {
 		// A link, so that at no moment is there no database and a server would make an empty one.
-		kept = path + ".replaced-" + time.Now().UTC().Format("20060102T150405.000Z")
-		if err := os.Link(path, kept); err != nil {
-			return "", fmt.Errorf("keeping the present database: %w", err)
+		dir := filepath.Dir(keep)
+		if err := cmp.Or(os.MkdirAll(dir, 0o700), os.Link(path, keep), syncDir(dir)); err != nil {
+			return fmt.Errorf("keeping the present database: %w", err)
 		}
 	}
-	return kept, install(pending, path)
+	return install(pending, path)
 }
 
 // stage copies r to a private file beside path and verifies the copy, which errors call by label.

@@ -10,10 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bobbin-cluster/bobbin/core/ids"
-	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
+
+// DirName is the store's name in a server's data directory.
+const DirName = "files"
 
 const (
 	// MaxSize is the limit on one upload, and on one container's results.
@@ -26,20 +29,13 @@ const (
 	grace = time.Hour
 )
 
-// Records is what the store needs to know of the cluster.
-type Records interface {
-	App(id ids.App) (record.App, error)
-	// NamedFiles visits each file that a launch of an unsettled application names.
-	NamedFiles(visit func(user, sha256 string)) error
-}
-
 // Store holds uploads and results. It is safe for concurrent use.
 type Store struct {
 	uploads  string // has a folder for each user
 	incoming string // holds what is still arriving
 	results  disk.Shelf
 	limits   disk.Limits
-	records  Records
+	history  engine.History
 
 	mu   sync.Mutex       // held to add, touch or remove a file
 	used map[string]int64 // by folder, for those written to since the last sweep
@@ -50,8 +46,8 @@ type Store struct {
 }
 
 // Open opens the store in dir, making it if need be. No other process may be using it.
-func Open(dir string, records Records, limits disk.Limits, log *slog.Logger) (*Store, error) {
-	s, err := newStore(dir, records, limits)
+func Open(dir string, e *engine.Engine, limits disk.Limits, log *slog.Logger) (*Store, error) {
+	s, err := newStore(dir, e.History(), limits)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +55,13 @@ func Open(dir string, records Records, limits disk.Limits, log *slog.Logger) (*S
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.sweeper.Go(func() {
 		for pause(ctx, sweepPause, nil) {
-			if err := s.sweep(time.Now()); err != nil {
+			inUse, err := engine.Call(ctx, e, func(state *cluster.State) (map[cluster.UserFile]bool, error) {
+				return state.FilesInUse(), nil
+			})
+			if err != nil {
+				continue // the engine is not serving, and has said why
+			}
+			if err := s.sweep(time.Now(), inUse); err != nil {
 				log.Error("old files cannot be removed", "error", err)
 			}
 			pause(ctx, sweepEvery, s.crowded)
@@ -78,10 +80,10 @@ func pause(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
-func newStore(dir string, records Records, limits disk.Limits) (s *Store, err error) {
+func newStore(dir string, history engine.History, limits disk.Limits) (s *Store, err error) {
 	s = &Store{
 		uploads: filepath.Join(dir, "uploads"), incoming: filepath.Join(dir, "incoming"),
-		records: records, used: map[string]int64{}, crowded: make(chan struct{}, 1),
+		history: history, used: map[string]int64{}, crowded: make(chan struct{}, 1),
 	}
 	if err := os.RemoveAll(s.incoming); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
@@ -22,8 +23,8 @@ type item struct {
 
 // sweep removes what is too old, and then the least recently used until the store is within its
 // limit and every user has room for more.
-func (s *Store) sweep(now time.Time) error {
-	if err := errors.Join(s.touchNamed(now), s.results.Purge()); err != nil {
+func (s *Store) sweep(now time.Time, inUse map[cluster.UserFile]bool) error {
+	if err := errors.Join(s.touchAll(inUse, now), s.results.Purge()); err != nil {
 		return err
 	}
 	items, err := s.items()
@@ -55,18 +56,16 @@ func (s *Store) sweep(now time.Time) error {
 	return errors.Join(failures...)
 }
 
-// touchNamed keeps the files that live applications name. They age from when the last one settles.
-func (s *Store) touchNamed(now time.Time) error {
-	named := map[string]bool{}
-	err := s.records.NamedFiles(func(user, hash string) {
-		if path, err := s.uploadPath(user, hash); err == nil {
-			named[path] = true
+// touchAll keeps the files that live applications name. They age from when the last one settles.
+func (s *Store) touchAll(inUse map[cluster.UserFile]bool, now time.Time) error {
+	for file := range inUse {
+		if path, err := s.uploadPath(file.User, file.SHA256); err == nil {
+			if err := disk.IgnoreMissing(s.touch(path, now)); err != nil {
+				return err
+			}
 		}
-	})
-	for path := range named {
-		err = errors.Join(err, disk.IgnoreMissing(s.touch(path, now)))
 	}
-	return err
+	return nil
 }
 
 // items lists the store's content, least recently used first.
@@ -111,7 +110,7 @@ func (s *Store) remove(it item, since time.Time) (isRemoved bool, err error) {
 		err = os.Remove(it.upload)
 		return err == nil, err
 	}
-	app, err := s.records.App(it.app)
+	app, err := s.history.App(it.app)
 	if !refusal.NotFound.Is(err) && (err != nil || !app.Settled || app.EndedAt.UTC().After(since)) {
 		return false, err
 	}

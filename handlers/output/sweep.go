@@ -144,19 +144,18 @@ func (j *journal) shrink(target int64) error {
 // SetAside moves applications' output from the store in dir, which is not open, to the directory
 // aside. It is for a database that has gone back in time, which would otherwise find its running
 // applications' journals already past the containers that it is about to grant.
-func SetAside(dir, aside string, apps []ids.App) (moved int, err error) {
+func SetAside(dir, aside string, apps []ids.App) error {
 	for _, id := range apps {
 		folder := filepath.Join(dir, id.String())
 		if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err := os.MkdirAll(aside, 0o700); err != nil {
-			return moved, err
+			return err
 		}
 		if err := os.Rename(folder, filepath.Join(aside, id.String())); err != nil {
-			return moved, err
+			return err
 		}
-		moved++
 	}
-	return moved, nil
+	return nil
 }

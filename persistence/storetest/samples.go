@@ -65,6 +65,7 @@ func EveryKind() *record.Batch {
 	live := Container(1, 1)
 	live.AskSeq, live.GPUs, live.IsMaster, live.Launch = 1, []string{"0"}, true, &launch
 	live.Stopping, live.GrowTo, live.Events.Resized = record.ReasonPreempted, &size, 7
+	live.ResizedAt = epoch + 3
 	failed := Completed(2, 2)
 	failed.Exit.Reason, failed.Exit.Code, failed.Exit.Diagnostics, failed.Events.Completed = record.ReasonFailed, 3, "exit status 3", 9
 	ask := record.AskKey{App: AppID(1), Seq: 1}
@@ -73,6 +74,7 @@ func EveryKind() *record.Batch {
 		Counters: &record.Counters{Epoch: epoch, App: 2, Container: 2, Event: 9, Audit: 1},
 		Config:   &record.Config{Text: "scheduler: fifo\n", FileText: "scheduler: fair\n"},
 		Credentials: &record.Credentials{
+			CA:     []byte("not a real authority"),
 			Keys:   []record.Key{{ID: "k1", Secret: []byte("not a real key"), CreatedAt: epoch, RetiresAt: epoch + 1}},
 			Tokens: map[string]record.Token{"t1": {ID: "t1", Role: "user", User: "analyst", Groups: []string{"science"}, CreatedAt: epoch, ExpiresAt: epoch + 1}},
 		},
@@ -104,7 +106,7 @@ func EveryKind() *record.Batch {
 			{ID: AppID(2), User: "ci", State: record.AppFinished, FinalStatus: record.Failed, EndedAt: epoch + 5, Settled: true, FirstContainer: 2, LastContainer: 2},
 		},
 		Tasks:      []record.Tasks{{App: AppID(1), Succeeded: setOf(0, 2), Failed: setOf(1)}},
-		Asks:       []record.Ask{{Key: ask, Attempt: 1, ID: "tasks", Request: request, Launch: &launch, Tasks: []taskset.Range{{End: 4}}, ForMaster: true}},
+		Asks:       []record.Ask{{Key: ask, Attempt: 1, ID: "tasks", Request: request, Launch: &launch, Tasks: []taskset.Range{{End: 4}}, ForMaster: true, Stated: request}},
 		AskCounts:  []record.AskCount{{Key: ask, Wanted: 4, Granted: 3, ReturnedTasks: []int{0}}},
 		Containers: []record.Container{live},
 		Completed:  []record.Container{failed},
@@ -116,7 +118,7 @@ func EveryKind() *record.Batch {
 			State: record.NodeDecommissioning, HealthReport: "slow disk", Drain: &record.Drain{}, RegisteredAt: epoch,
 			SecretHash: []byte{1, 2}, Session: 2, Seq: 8, ChangedEvent: 6,
 		}},
-		Receipts: []record.Receipt{{App: AppID(1), User: "analyst", Key: "once", Digest: "d1", At: epoch}},
+		Receipts: []record.Receipt{{App: AppID(1), User: "analyst", Key: "once", Digest: "d1", At: epoch, Queue: "root.dev"}},
 		Audit:    []record.AuditEntry{{Seq: 1, At: epoch, User: "admin", Action: "node.drain", Target: "worker-1", Detail: "new disks"}},
 	}
 }

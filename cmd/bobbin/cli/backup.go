@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/handlers/output"
+	"github.com/bobbin-cluster/bobbin/persistence"
+)
+
+func backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Save a copy of a running server's database",
+		Long: `Save a consistent copy of the server's database, while the cluster goes on working.
+
+FILE must not exist yet, and appears only once the copy is verified. It holds the signing keys and
+every launch's environment, so only you can read it. Logs, uploads and results are not in it.`,
+		Example: `  bobbin backup "bobbin-$(date +%F).db"`,
+		Args:    takes("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := os.Lstat(args[0]); err == nil {
+				return fmt.Errorf("%s already exists, and a backup replaces nothing: choose another name", args[0])
+			}
+			if _, err := os.Stat(filepath.Dir(args[0])); err != nil {
+				return err
+			}
+			c, err := connect()
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			database, err := client.Stream(c.GetBackup(cmd.Context()))
+			if err != nil {
+				return err
+			}
+			defer database.Close()
+			if err := persistence.WriteBackup(args[0], database); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Saved and verified %s.\n", printable(args[0]))
+			return err
+		},
+	}
+}
+
+func restoreCommand() *cobra.Command {
+	var dataDir string
+	cmd := &cobra.Command{
+		Use:   "restore FILE --data DIR",
+		Short: "Put a backup in place of a stopped server's database",
+		Long: `Verify a backup, and make it the database in DIR. The server must be stopped.
+
+Nothing is deleted: what the backup replaces is moved to a new directory inside DIR.
+All that happened after the backup is forgotten, revoked tokens included.`,
+		Example: "  bobbin restore bobbin-2027-01-02.db --data /var/lib/bobbin",
+		Args:    takes("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if dataDir == "" {
+				return usageError(cmd, errors.New("--data is missing: name the server's data directory"))
+			}
+			aside := filepath.Join(dataDir, "replaced-"+time.Now().UTC().Format("20060102T150405.000Z"))
+			if err := restore(args[0], dataDir, aside); err != nil {
+				return err
+			}
+			report := fmt.Sprintf("Restored %s into %s.\n", args[0], dataDir)
+			if _, err := os.Stat(aside); err == nil {
+				report += fmt.Sprintf("What it replaced is kept in %s.\n", aside)
+			}
+			_, err := fmt.Fprint(cmd.OutOrStdout(), printableLines(report))
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&dataDir, "data", "", "the server's data `DIR`")
+	return cmd
+}
+
+func restore(backup, dataDir, aside string) error {
+	path := filepath.Join(dataDir, persistence.FileName)
+	if err := persistence.Restore(backup, path, filepath.Join(aside, persistence.FileName)); err != nil {
+		return err
+	}
+	store, err := persistence.Open(path)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	restored, err := store.Load()
+	if err != nil {
+		return err
+	}
+	live := make([]ids.App, len(restored.Apps))
+	for i, app := range restored.Apps {
+		live[i] = app.ID
+	}
+	return output.SetAside(filepath.Join(dataDir, output.DirName), filepath.Join(aside, output.DirName), live)
+}

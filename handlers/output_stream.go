@@ -1,0 +1,101 @@
+package handlers
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/output"
+)
+
+// liveReplyBuffer gathers small events into few writes.
+const liveReplyBuffer = 16 << 10
+
+// GetOutput streams the stdout and stderr of an application's containers.
+func (s *Server) GetOutput(ctx context.Context, r GetOutputRequestObject) (GetOutputResponseObject, error) {
+	id, err := ids.ParseApp(r.ID)
+	if err != nil {
+		return nil, err
+	}
+	app, err := s.appWithOutput(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	options := output.StreamOptions{Follow: r.Params.Follow != nil && *r.Params.Follow, ByOwner: auth.From(ctx).User == app.User}
+	if r.Params.After != nil {
+		if options.After, err = output.ParseCursor(*r.Params.After); err != nil {
+			return nil, err
+		}
+	}
+	events, err := s.Output.Stream(ctx, id, options)
+	if err != nil {
+		return nil, err
+	}
+	return writtenReply(func(w http.ResponseWriter) error {
+		defer events.Close()
+		reply := newLiveReply(w, "application/x-ndjson")
+		return events.SendTo(ctx, eventSink{reply, json.NewEncoder(reply)})
+	}), nil
+}
+
+// appWithOutput returns an application whose logs and results the caller may read.
+func (s *Server) appWithOutput(ctx context.Context, id ids.App) (record.App, error) {
+	app, err := s.Engine.History().App(id)
+	if err != nil {
+		return app, err
+	}
+	caller := auth.From(ctx)
+	if caller.Caller().Sees(&app) && (caller.Role != auth.Master || caller.Attempt.App == id) {
+		return app, nil
+	}
+	return app, refusal.Forbidden.New("not_owner", "only %s and administrators may read the output of %s", app.User, id)
+}
+
+// writtenReply is a reply that writes itself, since the generated ones copy from a reader.
+type writtenReply func(http.ResponseWriter) error
+
+func (write writtenReply) VisitGetOutputResponse(w http.ResponseWriter) error { return write(w) }
+func (write writtenReply) VisitGetLogResponse(w http.ResponseWriter) error    { return write(w) }
+func (write writtenReply) VisitGetBackupResponse(w http.ResponseWriter) error { return write(w) }
+
+// liveReply is a buffered reply whose Flush reaches the caller.
+type liveReply struct {
+	*bufio.Writer
+	control *http.ResponseController
+}
+
+func newLiveReply(w http.ResponseWriter, contentType string) liveReply {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(http.StatusOK)
+	return liveReply{bufio.NewWriterSize(w, liveReplyBuffer), http.NewResponseController(w)}
+}
+
+func (r liveReply) Flush() error {
+	if err := r.Writer.Flush(); err != nil {
+		return err
+	}
+	return r.control.Flush()
+}
+
+type eventSink struct {
+	liveReply
+	encoder *json.Encoder
+}
+
+func (s eventSink) Send(e *output.Event) error {
+	event := api.OutputEvent{
+		Cursor: e.Cursor.String(), Task: e.Task, Master: e.IsMaster, Name: e.Name,
+		Data: e.Data, Missed: e.Missed, Completed: api.Reason(e.Completed), End: e.IsEnd,
+	}
+	if e.Container != (ids.Container{}) {
+		event.ContainerID = e.Container.String()
+	}
+	return s.encoder.Encode(&event)
+}
