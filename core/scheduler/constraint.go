@@ -182,6 +182,15 @@ func (r *rule) gathers() bool {
 	return r != nil && (r.founds || slices.ContainsFunc(r.parts, (*rule).gathers))
 }
 
+// needs reports whether the rule seeks the company of another class's containers.
+func (r *rule) needs(other *class) bool {
+	if r == nil {
+		return false
+	}
+	return r.min > 0 && slices.ContainsFunc(other.tags, func(tag *tagCount) bool { return tag.all == r.tag }) ||
+		slices.ContainsFunc(r.parts, func(part *rule) bool { return part.needs(other) })
+}
+
 // watch has the class woken when a count changes in a way that could satisfy the rule.
 // A fall on one node needs no watching, because it frees room there.
 func (r *rule) watch(c *class) {

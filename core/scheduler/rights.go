@@ -80,7 +80,7 @@ func (c *class) hasClaim() bool {
 func (c *class) mayTake(al *Allocation) (overload float64, may bool) {
 	victim := al.class
 	switch {
-	case al.leaving || victim.app == c.app || !*victim.app.queue.settings.Preemptible:
+	case al.leaving || victim.app == c.app || !*victim.app.queue.settings.Preemptible || c.rule.needs(victim):
 		return 0, false
 	case victim.pool != c.pool:
 		return resource.Unlimited, c.isOwedSomewhere()

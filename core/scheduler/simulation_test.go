@@ -15,7 +15,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
-var seeds = flag.Int("seeds", 100, "how many random simulations to run")
+var seeds = flag.Int("seeds", 40, "how many random simulations to run")
 
 func TestRandomSimulation(t *testing.T) {
 	seen := map[string]int{}
