@@ -144,6 +144,7 @@ func (al *Allocation) occupy(sign int) {
 func (al *Allocation) charge(sign int) {
 	var amount vector
 	amount.AddTimes(&al.size, sign)
+	al.class.running += sign
 	for a := al.class.account; a != nil; a = a.parent {
 		a.used.Add(&amount)
 		if al.class.master {

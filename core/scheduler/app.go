@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
-	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
@@ -132,24 +131,6 @@ func (a *App) runningCount() int {
 		return 1
 	}
 	return 0
-}
-
-// SetPriority changes an application's priority, for its owner or an administrator of its queue.
-func (s *Scheduler) SetPriority(a *App, priority int, by record.Caller) error {
-	if err := cmp.Or(a.checkControl(by), a.queue.checkPriority(priority, by)); err != nil {
-		return err
-	}
-	a.priority = priority
-	s.dropReservations(a)
-	s.reconsiderApp(a)
-	return nil
-}
-
-func (a *App) checkControl(by record.Caller) error {
-	if by.User != a.user && !a.queue.administeredBy(by) {
-		return refusal.Forbidden.New("not_owner", "%s belongs to %s: only its owner or an administrator of %s may change it", a.id, a.user, a.queue.path)
-	}
-	return nil
 }
 
 // SetBlacklist replaces the nodes and racks that the application's new containers stay off.

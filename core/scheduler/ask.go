@@ -35,6 +35,7 @@ type class struct {
 
 	first, last *Ask // those that wait, oldest first
 	waiting     int
+	running     int
 	serial      int64
 	turn        int64
 

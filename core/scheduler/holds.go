@@ -9,8 +9,11 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
 )
 
-// optionsPerContainer bounds the nodes that a reservation chooses among.
-const optionsPerContainer = 8
+// The bounds on the nodes that a reservation chooses among, and passes over.
+const (
+	optionsPerContainer = 8
+	maxUselessNodes     = 256
+)
 
 // option is a node that a reservation could hold room on.
 type option struct {
@@ -20,9 +23,21 @@ type option struct {
 	lacking  float64 // the largest part of a container's size that is not free
 }
 
-// freeable returns the room that can really come free. Masters' room cannot:
-// they may be waiting for the very tasks that a reservation keeps out.
-func (n *Node) freeable() vector { return n.capacity.Beyond(&n.masters) }
+// freeableOn returns the room that is worth waiting for on a node. Masters' room is not: they may
+// be waiting for the very tasks that a reservation keeps out. Nor is that of the class's own
+// containers, since each of them leaves room for the next without any help.
+func (c *class) freeableOn(n *Node) vector {
+	room := n.capacity
+	room.Sub(&n.masters)
+	if c.running > 0 && !c.master {
+		for _, al := range n.running {
+			if al.class == c {
+				room.Sub(&al.size)
+			}
+		}
+	}
+	return room
+}
 
 // candidates yields the nodes that the class could ever use as it stands, the emptiest first.
 func (s *Scheduler) candidates(c *class) iter.Seq[*Node] {
@@ -36,9 +51,17 @@ func (s *Scheduler) candidates(c *class) iter.Seq[*Node] {
 		if confined {
 			nodes = slices.Values(s.namedNodes(c))
 		}
+		useless := 0
 		for n := range nodes {
-			if room := n.freeable(); c.size.Fits(&room) && c.allowedOn(n).passed() && !yield(n) {
-				return
+			if !c.size.Fits(&n.capacity) || !c.allowedOn(n).passed() {
+				continue
+			}
+			if room := c.freeableOn(n); c.size.Fits(&room) {
+				if !yield(n) {
+					return
+				}
+			} else if useless++; useless == maxUselessNodes && c.running > 0 {
+				return // it has containers all over, so it is not starving
 			}
 		}
 	}
@@ -126,7 +149,7 @@ func (s *Scheduler) fillOptions(c *class) (left int) {
 	for before := -1; left > 0 && left != before; {
 		before = left
 		for i := range s.options {
-			add(&s.options[i], s.options[i].node.freeable())
+			add(&s.options[i], c.freeableOn(s.options[i].node))
 		}
 	}
 	for _, o := range s.options {

@@ -7,25 +7,45 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
-// Move takes an application, with all that it holds, to another queue.
-// It refuses a move that would break a limit there, or leave an ask unable ever to be granted.
-func (s *Scheduler) Move(a *App, queue string, by record.Caller) error {
-	if err := a.checkControl(by); err != nil {
-		return err
+// Update moves an application to another queue, changes its priority, or does both or neither.
+// An empty queue or a nil priority leaves that as it is. It is for the owner or an administrator.
+// It refuses a move that would break a limit, or leave an ask unable ever to be granted.
+func (s *Scheduler) Update(a *App, queue string, priority *int, by record.Caller) (err error) {
+	if by.User != a.user && !a.queue.administeredBy(by) {
+		return refusal.Forbidden.New("not_owner", "%s belongs to %s: only its owner or an administrator of %s may change it", a.id, a.user, a.queue.path)
 	}
-	to, err := s.findLeaf(queue)
-	if err != nil || to == a.queue {
-		return err
+	to, newPriority := a.queue, *cmp.Or(priority, &a.priority)
+	if queue != "" {
+		if to, err = s.findLeaf(queue); err != nil {
+			return err
+		}
 	}
-	from := a.queue
-	if err := cmp.Or(s.checkRulesAllow(to, by), to.checkEntry(by, a.user, from), to.checkPriority(a.priority, by)); err != nil {
-		return err
+	if to == a.queue && newPriority == a.priority {
+		return nil
 	}
-	if err := s.checkRoomToMove(a, s.attach(to)); err != nil {
-		s.prune(to)
+	if err := cmp.Or(s.checkMove(a, to, by), to.checkPriority(newPriority, by)); err != nil {
 		return err
 	}
 	s.dropReservations(a)
+	if a.priority = newPriority; to != a.queue {
+		s.move(a, s.attach(to))
+	}
+	s.reconsiderApp(a)
+	return nil
+}
+
+// Move is Update for the queue alone.
+func (s *Scheduler) Move(a *App, queue string, by record.Caller) error {
+	return s.Update(a, queue, nil, by)
+}
+
+// SetPriority is Update for the priority alone.
+func (s *Scheduler) SetPriority(a *App, priority int, by record.Caller) error {
+	return s.Update(a, "", &priority, by)
+}
+
+func (s *Scheduler) move(a *App, to *queue) {
+	from := a.queue
 	s.leaveQueue(a)
 	a.queue = to
 	to.count(a.user, 1, a.runningCount())
@@ -33,8 +53,18 @@ func (s *Scheduler) Move(a *App, queue string, by record.Caller) error {
 		s.link(account)
 	}
 	s.prune(from)
-	s.reconsiderApp(a)
-	return nil
+}
+
+func (s *Scheduler) checkMove(a *App, to *queue, by record.Caller) error {
+	if to == a.queue {
+		return nil
+	}
+	if err := cmp.Or(s.checkRulesAllow(to, by), to.checkEntry(by, a.user, a.queue)); err != nil {
+		return err
+	}
+	// A queue that is made on demand has no limits to compare with until it is in the tree.
+	defer s.prune(s.attach(to))
+	return s.checkRoomToMove(a, to)
 }
 
 // checkRulesAllow keeps a move from being a way round the placement rules.

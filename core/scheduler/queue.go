@@ -77,7 +77,7 @@ func (s *Scheduler) attach(q *queue) *queue {
 	if s.queues[q.path] == q {
 		return q
 	}
-	s.queues[q.path], q.serial = q, s.nextSerial()
+	s.queues[q.path], q.serial, q.accounts = q, s.nextSerial(), nil
 	if q.parent != nil {
 		q.parent.children = append(q.parent.children, q)
 	}

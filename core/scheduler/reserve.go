@@ -147,9 +147,12 @@ func (s *Scheduler) claim(c *class, o obstacle) bool {
 	return true
 }
 
-// couldEverFitUnder leaves masters out of what can come free, as they may be waiting for tasks themselves.
+// couldEverFitUnder is to an account's max what freeableOn is to a node.
 func (c *class) couldEverFitUnder(a *account) bool {
 	need, room := c.size.Times(c.batch()), a.max.Beyond(&a.masters)
+	if !c.master {
+		room.AddTimes(&c.size, -c.running)
+	}
 	return need.Fits(&room)
 }
 
@@ -205,7 +208,7 @@ func (s *Scheduler) isSound(r *reservation, o obstacle) bool {
 	}
 	waits := false
 	for _, h := range r.holds {
-		need, freeable := footprint(c.size, h.count), h.node.freeable()
+		need, freeable := footprint(c.size, h.count), c.freeableOn(h.node)
 		if !need.Fits(&freeable) || !c.allowedOn(h.node).passed() {
 			return false
 		}

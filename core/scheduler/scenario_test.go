@@ -142,10 +142,10 @@ func (sc *scenario) command(verb string, w words) error {
 		return err
 	case "remove": // APP
 		sc.remove(sc.app(name))
-	case "move": // APP QUEUE [by:]
-		return sc.s.Move(sc.app(name).App, w.plain[1], by)
+	case "move": // APP QUEUE [priority:] [by:]
+		return sc.s.Update(sc.app(name).App, w.plain[1], sc.priority(w), by)
 	case "priority": // APP NUMBER [by:]
-		return sc.s.SetPriority(sc.app(name).App, sc.number(w.plain[1]), by)
+		return sc.s.Update(sc.app(name).App, "", new(sc.number(w.plain[1])), by)
 	case "blacklist": // APP NAME...
 		sc.app(name).banned = w.plain[1:]
 		sc.s.SetBlacklist(sc.app(name).App, w.plain[1:])
@@ -160,11 +160,7 @@ func (sc *scenario) command(verb string, w words) error {
 }
 
 func (sc *scenario) submitApp(name string, w words) error {
-	spec := AppSpec{Name: name, User: cmp.Or(w.options["user"], "ci"), Queue: w.options["queue"]}
-	if text := w.options["priority"]; text != "" {
-		spec.Priority = new(sc.number(text))
-	}
-	a, err := sc.submit(spec)
+	a, err := sc.submit(AppSpec{Name: name, User: cmp.Or(w.options["user"], "ci"), Queue: w.options["queue"], Priority: sc.priority(w)})
 	if err == nil {
 		a.finishes = w.has("finishes")
 	}
@@ -187,6 +183,13 @@ func (sc *scenario) addAsk(name string, w words) error {
 	}
 	require.NoError(sc.t, strictyaml.Decode([]byte(w.where), &k.request.Placement.Constraint))
 	return sc.ask(k, sc.number(w.plain[1]))
+}
+
+func (sc *scenario) priority(w words) *int {
+	if text := w.options["priority"]; text != "" {
+		return new(sc.number(text))
+	}
+	return nil
 }
 
 func (sc *scenario) number(text string) int {

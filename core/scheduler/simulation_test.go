@@ -209,9 +209,9 @@ func (x *chaos) disturbApp(a *simApp) {
 	case 0:
 		x.remove(a)
 	case 1:
-		_ = x.s.Move(a.App, x.queueName(), admin)
+		_ = x.s.Update(a.App, x.queueName(), nil, admin)
 	case 2:
-		require.NoError(x.t, x.s.SetPriority(a.App, x.IntN(3), admin))
+		require.NoError(x.t, x.s.Update(a.App, "", new(x.IntN(3)), admin))
 	case 3:
 		a.banned = pick(x, nil, []string{x.place()}, []string{"/r2"})
 		x.s.SetBlacklist(a.App, a.banned)
