@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
 // Backup writes a consistent copy of the database while saves go on.
@@ -24,6 +26,9 @@ func (s *Store) Backup(w io.Writer) error {
 		return err
 	}
 	defer spool.Close()
+	if err := verify(spool, s.path); err != nil {
+		return refusal.Unavailable.New("storage_damaged", "%v", withWayBack(err))
+	}
 	_, err = io.Copy(w, spool)
 	return err
 }
@@ -31,6 +36,9 @@ func (s *Store) Backup(w io.Writer) error {
 func (s *Store) copyTo(w io.Writer) error {
 	return s.transact(false, func(t *txn) error {
 		_, err := t.tx.WriteTo(w)
+		if errors.Is(err, io.EOF) {
+			return damagef("it is cut short")
+		}
 		return err
 	})
 }

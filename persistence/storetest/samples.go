@@ -47,6 +47,7 @@ func setOf(indexes ...int) *taskset.Set {
 
 // EveryKind returns a batch with a record of every kind, and with the values that encodings
 // tend to lose: pointers to zero, and text that is not UTF-8. Application 1 is live and 2 has settled.
+// Databases of released formats hold this batch, so it changes only with a new format.
 func EveryKind() *record.Batch {
 	size := resource.Amounts{MemoryMiB: 512, MilliCores: 500, Custom: map[string]int64{"gpu": 1000}}
 	launch := record.Launch{
