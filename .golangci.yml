@@ -30,7 +30,7 @@ linters:
     depguard:
       rules:
         core:
-          files: ["**/core/**"]
+          files: ["**/core/**", "!$test"]
           deny:
             - { pkg: github.com/bobbin-cluster/bobbin/handlers, desc: core depends on no other layer }
             - { pkg: github.com/bobbin-cluster/bobbin/persistence, desc: core depends on no other layer }

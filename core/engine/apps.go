@@ -8,6 +8,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
 // These calls join the live state with history. Each asks the state first: its answer
@@ -54,7 +55,7 @@ func (e *Engine) App(ctx context.Context, by record.Caller, id ids.App, wait tim
 		},
 	})
 	view, err := resultUnless(err, &live)
-	if errors.Is(err, cluster.ErrNotLive) {
+	if errors.Is(err, cluster.ErrNotLive) || (wait == 0 && diskIsFull(err)) {
 		view.App, err = e.store.App(id)
 	}
 	return view.For(by), err
@@ -68,17 +69,33 @@ func (e *Engine) Apps(
 	if err != nil {
 		return nil, err
 	}
-	return Call(ctx, e, func(s *cluster.State) ([]cluster.AppView, error) {
-		views := make([]cluster.AppView, len(saved))
-		for i, app := range saved {
-			view, err := s.App(app.ID)
-			if err != nil || !match(&view.App) { // it has moved on since it was read
-				view = cluster.AppView{App: app}
+	live, err := Call(ctx, e, func(s *cluster.State) (map[ids.App]cluster.AppView, error) {
+		views := map[ids.App]cluster.AppView{}
+		for _, app := range saved {
+			if view, err := s.App(app.ID); err == nil && match(&view.App) {
+				views[app.ID] = view
 			}
-			views[i] = view.For(by)
 		}
 		return views, nil
 	})
+	if err != nil && !diskIsFull(err) {
+		return nil, err
+	}
+	views := make([]cluster.AppView, len(saved))
+	for i, app := range saved {
+		view, isLive := live[app.ID]
+		if !isLive {
+			view.App = app
+		}
+		views[i] = view.For(by)
+	}
+	return views, nil
+}
+
+// diskIsFull reports a failure under which nothing can change, so that what is saved is still current.
+func diskIsFull(err error) bool {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	return ok && refused.Code == "disk_full"
 }
 
 // Tasks returns how an application's tasks stand.

@@ -45,7 +45,8 @@ func (p *epoch) serve(ctx context.Context) error {
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 	for {
-		p.setAlarm(alarm)
+		p.wakeAt = p.state.NextDeadline().UTC()
+		alarm.Reset(time.Until(p.wakeAt))
 		select {
 		case c := <-p.calls:
 			p.advance()
@@ -70,13 +71,6 @@ func (p *epoch) serve(ctx context.Context) error {
 		if !p.saving {
 			p.commit()
 		}
-	}
-}
-
-func (p *epoch) setAlarm(alarm *time.Timer) {
-	if at := p.state.NextDeadline().UTC(); !at.Equal(p.wakeAt) || !at.After(time.Now()) {
-		p.wakeAt = at
-		alarm.Reset(time.Until(at))
 	}
 }
 

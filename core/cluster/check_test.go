@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
+
+// Check recounts the state's indexes and counters from its containers and asks.
+func (s *State) Check() error {
+	errs := []error{s.scheduler.Check()}
+	expect := func(holds bool, format string, args ...any) {
+		if !holds {
+			errs = append(errs, fmt.Errorf(format, args...))
+		}
+	}
+	onNodes, inApps := 0, 0
+	for _, n := range s.nodes.Values() {
+		onNodes += len(n.containers)
+		expect(n.gone() == (n.scheduled == nil), "node %s is %s, which the scheduler does not know", n.Machine.Name, n.State)
+		expect(!n.gone() || len(n.containers) == 0, "node %s is gone but holds containers", n.Machine.Name)
+	}
+	for _, a := range s.apps {
+		inApps += len(a.containers)
+		waiting, tries := 0, 0
+		for _, k := range a.asks {
+			waiting += k.waiting
+			expect(k.waiting == k.scheduled.Waiting(), "ask %s waits for %d here and %d in the scheduler", k.ID, k.waiting, k.scheduled.Waiting())
+		}
+		for _, c := range a.containers {
+			expect(s.containers[c.ID.Seq] == c && c.node.containers[c.ID.Seq] == c, "%s is missing from an index", c.ID)
+			expect(!a.State.Ended() || c.Stopping != "" || (c.IsMaster && a.State == record.AppFinished), "%s outlives its application", c.ID)
+			if c.Task != nil {
+				tries++
+			}
+		}
+		for _, count := range a.tasks.tries {
+			tries -= count
+		}
+		expect(tries == 0, "%s miscounts its running tasks by %d", a.ID, tries)
+		expect(waiting == a.waiting, "%s counts %d waiting, and its asks %d", a.ID, a.waiting, waiting)
+		expect(!a.State.Ended() || (waiting == 0 && len(a.containers) > 0), "%s has ended but not settled", a.ID)
+		expect(a.Tasks.Succeeded == a.tasks.Succeeded.Len() && a.Tasks.Failed == a.tasks.Failed.Len(), "%s miscounts its outcomes", a.ID)
+	}
+	expect(onNodes == len(s.containers) && inApps == len(s.containers),
+		"%d containers, but %d on nodes and %d in applications", len(s.containers), onNodes, inApps)
+	return errors.Join(errs...)
+}
