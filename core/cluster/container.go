@@ -15,11 +15,12 @@ import (
 type container struct {
 	record.Container
 	unsaved
-	ask        *ask
-	node       *node
-	allocation *scheduler.Allocation
-	timer      timer
-	preemptAt  record.Time
+	ask           *ask
+	node          *node
+	allocation    *scheduler.Allocation
+	timer         timer
+	preemptAt     record.Time
+	lastStopOrder int64
 
 	grantSent bool // its master may have heard of it
 	startSent bool // its node may have heard of it

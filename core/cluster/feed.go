@@ -47,6 +47,8 @@ func (e event) current() bool {
 		return c.preemptAt != 0 && !c.ended()
 	case orderStart:
 		return c.awaitsStart()
+	case orderStop:
+		return e.number == c.lastStopOrder && !c.ended()
 	default:
 		return !c.ended()
 	}
@@ -89,6 +91,9 @@ func (s *State) tellMaster(kind eventKind, c *container) int64 {
 // orderNode queues an order for the container's node and returns its number.
 func (s *State) orderNode(kind eventKind, c *container) int64 {
 	c.node.feed = append(c.node.feed, event{s.nextEvent(), kind, c})
+	if kind == orderStop {
+		c.lastStopOrder = s.counters.Event
+	}
 	s.wake(NodeTopic(c.node.Machine.Name))
 	return s.counters.Event
 }

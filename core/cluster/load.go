@@ -171,8 +171,10 @@ func (c *container) requeueEvents() {
 	// An attempt inherits completions. It learns of other earlier events when it registers.
 	since := a.attempt().RegisteredEvent
 	for _, e := range [...]event{
-		{c.Events.Granted, eventGranted, c}, {c.Events.Started, eventStarted, c},
-		{c.Events.Resized, eventResized, c}, {c.Events.Completed, eventCompleted, c},
+		{c.Events.Granted, eventGranted, c},
+		{c.Events.Started, eventStarted, c},
+		{c.Events.Resized, eventResized, c},
+		{c.Events.Completed, eventCompleted, c},
 	} {
 		if (since != 0 && e.number > since) || (e.kind == eventCompleted && e.number != 0) {
 			a.feed = append(a.feed, e)

@@ -71,15 +71,8 @@ func (s *State) UpdateApp(by record.Caller, id ids.App, update AppUpdate) (AppVi
 	if a.State.Ended() {
 		return AppView{}, AlreadyEnded(&a.App)
 	}
-	if update.Queue != "" {
-		if err := s.scheduler.Move(a.scheduled, update.Queue, by); err != nil {
-			return AppView{}, err
-		}
-	}
-	if update.Priority != nil {
-		if err := s.scheduler.SetPriority(a.scheduled, *update.Priority, by); err != nil {
-			return AppView{}, err
-		}
+	if err := s.scheduler.Update(a.scheduled, update.Queue, update.Priority, by); err != nil {
+		return AppView{}, err
 	}
 	a.Queue, a.Priority = a.scheduled.Queue(), a.scheduled.Priority()
 	s.changes.apps.add(a)
