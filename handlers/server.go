@@ -19,15 +19,15 @@ import (
 
 // Server implements the operations of the contract. Its fields are set once, before Handler is called.
 type Server struct {
-	StrictServerInterface
-
+	Engine    *engine.Engine
+	Output    *output.Store
+	Files     *files.Store
+	Backup    func(io.Writer) error // writes a copy of the database
 	Authority *auth.Authority
-	Log       *slog.Logger
-
-	Engine *engine.Engine
-	Output *output.Store
-	Files  *files.Store
-	Backup func(io.Writer) error // writes a copy of the database
+	// AccessChanged is called once a token is revoked or a key rotated.
+	AccessChanged func()
+	Version       string
+	Log           *slog.Logger
 
 	inFlight ledger
 }

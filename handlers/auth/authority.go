@@ -71,9 +71,9 @@ func (a *Authority) signingKey() record.Key {
 	return keys[len(keys)-1]
 }
 
-// IsStale reports whether a token is past half its life, or was signed by an older key.
+// IsStale reports whether a token is past half its life, was signed by an older key, or pins another CA.
 func (a *Authority) IsStale(id *Identity) bool {
-	return id.keyID != a.signingKey().ID || a.Now().After(id.renewAt)
+	return id.keyID != a.signingKey().ID || id.ca != a.CA || a.Now().After(id.renewAt)
 }
 
 // Renew returns a new token for a node or master whose own is stale, and otherwise "".
@@ -101,7 +101,7 @@ func (a *Authority) Verify(text string) (*Identity, error) {
 	if err != nil {
 		return nil, unverified(err)
 	}
-	id, expiry := &Identity{Role: c.Role, keyID: keyID}, c.ExpiresAt.Time
+	id, expiry := &Identity{Role: c.Role, keyID: keyID, ca: c.CA}, c.ExpiresAt.Time
 	id.renewAt = expiry.Add(-expiry.Sub(c.IssuedAt.Time) / 2)
 	switch c.Role {
 	case Node:

@@ -32,6 +32,7 @@ type Identity struct {
 	Attempt ids.Attempt // of a master
 
 	keyID   string
+	ca      string
 	renewAt time.Time
 }
 

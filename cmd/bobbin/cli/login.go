@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+func loginCommand() *cobra.Command {
+	var login client.Config
+	var tokenFile string
+	cmd := &cobra.Command{
+		Use:   "login URL",
+		Short: "Save a server and a token for the other commands",
+		Long: `Save a server and a token for the other commands.
+
+The token comes from --token-file, BOBBIN_TOKEN, or standard input, where you can paste it.
+Nothing is saved unless the server accepts it.`,
+		Example: "  bobbin login https://head.example:8088",
+		Args:    takes("URL"),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			login.URL = args[0]
+			if login.Token, err = tokenForLogin(cmd, tokenFile); err != nil {
+				return err
+			}
+			return logIn(cmd, login)
+		},
+	}
+	cmd.Flags().StringVar(&tokenFile, "token-file", "", "read the token from this `FILE`")
+	cmd.Flags().StringVar(&login.CAFile, "ca-file", os.Getenv("BOBBIN_CA_FILE"), "trust the CA in this `FILE`, for a server with its operator's certificate")
+	return cmd
+}
+
+func tokenForLogin(cmd *cobra.Command, file string) (string, error) {
+	stdin := int(os.Stdin.Fd())
+	switch given := strings.TrimSpace(os.Getenv("BOBBIN_TOKEN")); {
+	case file != "":
+		return client.ReadToken(file)
+	case given != "":
+		return given, nil
+	case !term.IsTerminal(stdin):
+		return client.ReadToken("/dev/stdin")
+	}
+	cmd.PrintErr("Paste your token: ")
+	defer cmd.PrintErrln()
+	typed, err := term.ReadPassword(stdin)
+	return strings.TrimSpace(string(typed)), err
+}
+
+func logIn(cmd *cobra.Command, login client.Config) error {
+	c, err := client.New(login)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	cluster, err := client.Decode[api.Cluster](c.GetCluster(cmd.Context()))
+	if client.Code(err) == "wrong_role" {
+		return errors.New("that token is not a person's: an administrator makes one with `bobbin token create --user NAME`")
+	}
+	if err != nil {
+		return err
+	}
+	login.URL = c.URL()
+	if err := replaceLogin(login); err != nil {
+		return err
+	}
+	who := cluster.Caller
+	return showLine(cmd, nil, fmt.Sprintf("logged in to %s as %s (%s) until %s", login.URL, who.User, who.Role, localTime(who.ExpiresAt)))
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/cmd/bobbin/server"
+)
+
+func serverCommand() *cobra.Command {
+	var options server.Options
+	cmd := &cobra.Command{
+		Use:   "server --data DIR",
+		Short: "Run the server of a cluster",
+		Long: `Run the server of a cluster.
+
+DIR/admin.token is the administrator's token. Beyond loopback the server speaks only TLS: with
+--tls-cert, or else under a CA of its own, which its tokens teach clients to trust.`,
+		Example: "  bobbin server --data /var/lib/bobbin --listen 0.0.0.0:8088",
+		Args:    takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.DataDir == "" {
+				return usageError(cmd, errors.New("--data is missing: name a directory for the cluster's records"))
+			}
+			return serve(cmd, options, func(ctx context.Context, s *server.Server) error {
+				greet(cmd, s)
+				select {
+				case <-ctx.Done():
+				case <-s.Done():
+				}
+				return nil
+			})
+		},
+	}
+	addServerFlags(cmd, &options)
+	flags := cmd.Flags()
+	flags.StringVar(&options.CertFile, "tls-cert", "", "serve with the certificate chain in this PEM `FILE`")
+	flags.StringVar(&options.KeyFile, "tls-key", "", "the PEM `FILE` with that certificate's key")
+	flags.StringSliceVar(&options.Names, "tls-name", nil, "an `ADDRESS` or name that clients dial and this machine does not have, as behind NAT (repeatable)")
+	flags.Var(memoryFlag(&options.MaxOutputMiB), "max-output", "the room for containers' output (default: a quarter of the disk, up to 100Gi)")
+	flags.Var(memoryFlag(&options.MaxFilesMiB), "max-files", "the room for uploads and results (default: likewise)")
+	flags.Var(durationFlag(&options.KeepFor), "keep-for", "how long output and files are kept (default 30d)")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cmd.MarkFlagsMutuallyExclusive("tls-cert", "tls-name")
+	return cmd
+}
+
+func addServerFlags(cmd *cobra.Command, options *server.Options) {
+	flags := cmd.Flags()
+	flags.StringVar(&options.DataDir, "data", "", "keep records, keys and logs in this `DIR`")
+	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "listen on this `HOST:PORT`; port 0 picks a free one")
+	flags.StringVar(&options.ConfigFile, "config", "", "apply this configuration `FILE`, if it has changed since it was last applied")
+}
+
+// serve runs a server for as long as use takes. The context that use gets ends on an interrupt.
+func serve(cmd *cobra.Command, options server.Options, use func(context.Context, *server.Server) error) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
+	options.Version, options.Log = version(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	s, err := server.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(ctx, s), s.Close())
+}
+
+func greet(cmd *cobra.Command, s *server.Server) {
+	fmt.Fprintf(cmd.OutOrStdout(), `Bobbin is serving at %s
+
+  Log in here:    bobbin login %[1]s --token-file %s
+  Add a person:   bobbin token create --user NAME
+  Add a machine:  bobbin token create --join
+                  bobbin agent --data DIR --server %s --token-file FILE
+`, s.URL, s.AdminTokenFile, s.PublicURL)
+}

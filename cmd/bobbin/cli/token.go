@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+func tokenCommand() *cobra.Command {
+	return parentCommand("token", "Issue, list and revoke tokens",
+		tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand(), tokenRotateCommand())
+}
+
+func tokenCreateCommand() *cobra.Command {
+	var request api.TokenRequest
+	var admin, join bool
+	var validFor time.Duration
+	cmd := &cobra.Command{
+		Use:   "create (--user NAME | --join)",
+		Short: "Print a new token for a person, or for adding nodes",
+		Example: `  bobbin token create --user analyst --group science
+  bobbin token create --join --valid-for 1h`,
+		Args: takes(),
+		RunE: withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			switch {
+			case join == (request.User != ""), join && admin:
+				return usageError(cmd, errors.New("give either --user NAME, with or without --admin, or --join"))
+			case cmd.Flags().Changed("valid-for") && validFor < time.Millisecond:
+				return usageError(cmd, errors.New("--valid-for must be above zero: every token expires"))
+			case join:
+				request.Role = api.TokenRoleJoin
+			case admin:
+				request.Role = api.TokenRoleAdmin
+			default:
+				request.Role = api.TokenRoleUser
+			}
+			request.ValidForMs = validFor.Milliseconds()
+			issued, err := client.Decode[api.IssuedToken](c.CreateToken(cmd.Context(), request))
+			if err != nil {
+				return err
+			}
+			return showLine(cmd, issued, issued.Token)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.User, "user", "", "the `NAME` of the person, which is also their account on the nodes")
+	flags.StringSliceVar(&request.Groups, "group", nil, "a `GROUP` of theirs, for queue ACLs (repeatable)")
+	flags.BoolVar(&admin, "admin", false, "make the person an administrator")
+	flags.BoolVar(&join, "join", false, "a token that can only add nodes")
+	flags.Var(durationFlag(&validFor), "valid-for", "how long it lasts (default 90d, or 24h with --join)")
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func tokenListCommand() *cobra.Command {
+	var user string
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the tokens that are good",
+		Args:  takes(),
+		RunE: withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			tokens, err := client.Collect(c.Tokens(cmd.Context(), api.ListTokensParams{User: ifGiven(user)}), 0)
+			if err != nil {
+				return err
+			}
+			t := newTable("ID", "ROLE", "USER", "GROUPS", "CREATED", "EXPIRES")
+			for _, token := range tokens {
+				t.add(token.ID, token.Role, token.User, strings.Join(token.Groups, ","), localTime(token.CreatedAt), localTime(token.ExpiresAt))
+			}
+			return show(cmd, api.TokenList{Tokens: tokens}, t)
+		}),
+	}
+	cmd.Flags().StringVar(&user, "user", "", "only those of this `NAME`")
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func tokenRevokeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke ID",
+		Short: "Make a token stop working",
+		Args:  takes("ID"),
+		RunE: withClient(func(cmd *cobra.Command, c *client.Client, args []string) error {
+			// A whole token must not end up in a URL or a message.
+			if strings.Contains(args[0], ".") {
+				return errors.New("give the token's id, which `bobbin token list` shows, and not the token")
+			}
+			if err := client.Done(c.RevokeToken(cmd.Context(), args[0])); err != nil {
+				return err
+			}
+			return showLine(cmd, nil, "revoked "+args[0])
+		}),
+	}
+}
+
+func tokenRotateCommand() *cobra.Command {
+	var retireAfter time.Duration
+	cmd := &cobra.Command{
+		Use:   "rotate",
+		Short: "Sign tokens with a new key from now on",
+		Long: `Sign tokens with a new key from now on.
+
+Running agents and masters get new tokens with their next heartbeat, and the server rewrites its
+admin.token. Other tokens last until they expire, or until --retire-after has passed.`,
+		Args: takes(),
+		RunE: withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			rotation := api.KeyRotation{RetireAfterMs: millisIfGiven(cmd, "retire-after", retireAfter)}
+			key, err := client.Decode[api.Key](c.RotateKey(cmd.Context(), rotation))
+			if err != nil {
+				return err
+			}
+			line := fmt.Sprintf("key %s signs from now on", key.ID)
+			if rotation.RetireAfterMs != nil {
+				line += "; earlier tokens stop working at " + localTime(key.CreatedAt.Add(retireAfter))
+			}
+			return showLine(cmd, key, line)
+		}),
+	}
+	cmd.Flags().Var(durationFlag(&retireAfter), "retire-after", "refuse all earlier tokens after this long; allow agents and masters 5m")
+	addJSONFlag(cmd)
+	return cmd
+}

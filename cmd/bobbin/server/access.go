@@ -1,0 +1,137 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/certs"
+)
+
+const (
+	adminTokenCheck = time.Hour
+	// ownJoinLifetime is enough for a node in this process, which then has a token of its own.
+	ownJoinLifetime = 10 * time.Minute
+)
+
+// starter names the OS user of this process, by number if there is no name.
+func starter() string {
+	if current, err := user.Current(); err == nil && current.Username != "" {
+		return current.Username
+	}
+	return strconv.Itoa(os.Getuid())
+}
+
+// secure sets up signing, TLS and the administrator's token.
+func (s *Server) secure(ctx context.Context, options Options, port *endpoint) (err error) {
+	if err := s.makeFirstKeys(ctx); err != nil {
+		return err
+	}
+	s.api.Authority = &auth.Authority{Credentials: s.api.Engine.Credentials, Now: time.Now}
+	if options.CertFile == "" {
+		if err := s.useOwnCA(options, port); err != nil {
+			return err
+		}
+	}
+	if s.AdminToken, err = s.keepAdminToken(ctx); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.onClose(stop)
+	go func() {
+		for {
+			select {
+			case <-time.After(adminTokenCheck):
+				s.checkAdminToken()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return nil
+}
+
+// makeFirstKeys makes the CA even on loopback, so that early tokens still work once the server is opened to other machines.
+func (s *Server) makeFirstKeys(ctx context.Context) error {
+	if len(s.api.Engine.Credentials().Keys) > 0 {
+		return nil
+	}
+	ca, err := certs.NewCA()
+	if err != nil {
+		return err
+	}
+	return s.api.Engine.Do(ctx, func(state *cluster.State) error {
+		state.AddKey(record.Caller{}, auth.NewKey(time.Now()), 0)
+		state.SetCA(ca)
+		return nil
+	})
+}
+
+func (s *Server) useOwnCA(options Options, port *endpoint) error {
+	ca, err := certs.ParseCA(s.api.Engine.Credentials().CA)
+	if err != nil {
+		return err
+	}
+	s.api.Authority.CA = ca.Fingerprint()
+	if port.IP.IsLoopback() {
+		return nil
+	}
+	if port.tls, err = ca.Serving(options.Names); err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(options.DataDir, "ca.pem"), ca.PEM(), 0o644)
+}
+
+func (s *Server) checkAdminToken() {
+	if _, err := s.keepAdminToken(context.Background()); err != nil {
+		s.api.Log.Error("cannot renew the administrator's token", "error", err)
+	}
+}
+
+// keepAdminToken returns the token in admin.token, after replacing it if it is missing, dead or stale.
+func (s *Server) keepAdminToken(ctx context.Context) (string, error) {
+	s.adminTokenMu.Lock()
+	defer s.adminTokenMu.Unlock()
+	content, _ := os.ReadFile(s.AdminTokenFile) // what cannot be read is replaced
+	token := strings.TrimSpace(string(content))
+	if id, err := s.api.Authority.Verify(token); err == nil && id.Role == auth.Admin && id.User == s.User && !s.api.Authority.IsStale(id) {
+		return token, nil
+	}
+	issued, err := s.api.IssueToken(ctx, record.Caller{}, api.TokenRequest{Role: api.TokenRoleAdmin, User: s.User})
+	if err != nil {
+		return "", err
+	}
+	if err := writeSecret(s.AdminTokenFile, issued.Token+"\n"); err != nil {
+		return "", fmt.Errorf("cannot write the administrator's token: %w", err)
+	}
+	return issued.Token, nil
+}
+
+func writeSecret(path, content string) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // it does nothing after a replacement
+	if _, err := file.WriteString(content); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+// JoinToken issues a short-lived join token, for a node in this process.
+func (s *Server) JoinToken(ctx context.Context) (string, error) {
+	issued, err := s.api.IssueToken(ctx, record.Caller{}, api.TokenRequest{Role: api.TokenRoleJoin, ValidForMs: ownJoinLifetime.Milliseconds()})
+	return issued.Token, err
+}

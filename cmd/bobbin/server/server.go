@@ -1,0 +1,184 @@
+// Package server wires the database, the engine and the HTTP API into one running server.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/engine"
+	"github.com/bobbin-cluster/bobbin/handlers"
+	"github.com/bobbin-cluster/bobbin/handlers/contract"
+	"github.com/bobbin-cluster/bobbin/handlers/files"
+	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/handlers/output"
+	"github.com/bobbin-cluster/bobbin/persistence"
+)
+
+// Options describe a server. Only DataDir is required.
+type Options struct {
+	DataDir      string
+	Listen       string // default: DefaultListen
+	LoopbackOnly bool
+	ConfigFile   string
+
+	CertFile, KeyFile string   // the operator's certificate; default: one from the server's own CA
+	Names             []string // more names and addresses for the server's own certificates
+
+	MaxOutputMiB, MaxFilesMiB int64         // room for containers' output, and for uploads and results
+	KeepFor                   time.Duration // how long both are kept
+
+	Version string
+	Log     *slog.Logger // default: silent
+}
+
+// Server is a running server.
+type Server struct {
+	URL       string // for this machine
+	PublicURL string // for others
+
+	User           string // the OS user who started it
+	AdminToken     string // that user's token, as it was at the start
+	AdminTokenFile string
+
+	api     *handlers.Server
+	failed  chan struct{}
+	closers []func() error
+
+	adminTokenMu sync.Mutex
+	closeOnce    sync.Once
+	closeErr     error
+}
+
+// Start returns once the server is serving. The context bounds only the start.
+// What can fail without touching the data directory is tried first.
+func Start(ctx context.Context, options Options) (_ *Server, err error) {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	s := &Server{
+		User:           starter(),
+		AdminTokenFile: filepath.Join(options.DataDir, "admin.token"),
+		failed:         make(chan struct{}),
+	}
+	s.api = &handlers.Server{AccessChanged: s.checkAdminToken, Version: options.Version, Log: options.Log}
+	defer func() {
+		if err != nil {
+			_ = s.Close() // the first error is the one that matters
+		}
+	}()
+	operations := sync.OnceValues(contract.Load)
+	go operations() //nolint:errcheck // it only gets a head start here, while the disk is busy
+
+	var configText string
+	if options.ConfigFile != "" {
+		if configText, _, err = ReadConfig(options.ConfigFile); err != nil {
+			return nil, err
+		}
+	}
+	port, err := listen(options)
+	if err != nil {
+		return nil, err
+	}
+	s.onClose(func() { _ = port.Close() }) // serving may have closed it already
+	if err := s.open(options); err != nil {
+		return nil, err
+	}
+	if options.ConfigFile != "" {
+		if err := s.configure(ctx, options.ConfigFile, configText); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.secure(ctx, options, port); err != nil {
+		return nil, err
+	}
+	routes, err := operations()
+	if err != nil {
+		return nil, err
+	}
+	s.URL, s.PublicURL = port.urls(options.Names)
+	s.serve(port, s.api.Handler(routes))
+	return s, nil
+}
+
+func (s *Server) open(options Options) error {
+	if err := makePrivateDir(options.DataDir); err != nil {
+		return fmt.Errorf("cannot use the data directory: %w", err)
+	}
+	// The database comes first, because its lock is the directory's.
+	db, err := persistence.Open(filepath.Join(options.DataDir, persistence.FileName))
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, db.Close)
+	s.api.Backup = db.Backup
+
+	limits := func(mib int64) disk.Limits { return disk.Limits{MaxBytes: mib << 20, MaxAge: options.KeepFor} }
+	if s.api.Output, err = output.Open(filepath.Join(options.DataDir, output.DirName), db, limits(options.MaxOutputMiB), options.Log); err != nil {
+		return err
+	}
+	s.onClose(s.api.Output.Close)
+	if s.api.Engine, err = engine.Start(db, engine.Options{Observe: s.api.Output.Observe, Logger: options.Log}); err != nil {
+		return err
+	}
+	s.onClose(s.api.Engine.Close)
+	if s.api.Files, err = files.Open(filepath.Join(options.DataDir, files.DirName), s.api.Engine, limits(options.MaxFilesMiB), options.Log); err != nil {
+		return err
+	}
+	s.onClose(s.api.Files.Close)
+	return nil
+}
+
+// makePrivateDir leaves alone the mode of a directory that holds anything, since it may be shared, as /tmp is.
+func makePrivateDir(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
+		return err
+	}
+	if err := os.Chmod(dir, 0o700); !errors.Is(err, os.ErrPermission) { // a mounted volume may be another's
+		return err
+	}
+	return nil
+}
+
+func (s *Server) configure(ctx context.Context, file, text string) error {
+	inForce, err := engine.Call(ctx, s.api.Engine, func(state *cluster.State) (string, error) {
+		_, err := state.ConfigureFromFile(text)
+		return state.ConfigText(), err
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	if inForce != text {
+		s.api.Log.Warn("keeping the configuration from `bobbin config apply`, which is newer than the file's last edit", "file", file)
+	}
+	return nil
+}
+
+func (s *Server) onClose(release func()) {
+	s.closers = append(s.closers, func() error {
+		release()
+		return nil
+	})
+}
+
+// Done is closed if the server can no longer accept connections. Close then says why.
+func (s *Server) Done() <-chan struct{} { return s.failed }
+
+// Close stops the server. Containers run on, for the next server on the same data to find.
+func (s *Server) Close() error {
+	s.closeOnce.Do(func() {
+		for _, release := range slices.Backward(s.closers) {
+			s.closeErr = errors.Join(s.closeErr, release())
+		}
+	})
+	return s.closeErr
+}

@@ -1,0 +1,83 @@
+package handlers
+
+import (
+	"context"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/handlers/auth"
+)
+
+// ListContainers lists an application's containers, oldest first.
+func (s *Server) ListContainers(ctx context.Context, req ListContainersRequestObject) (ListContainersResponseObject, error) {
+	app, err := ids.ParseApp(req.ID)
+	if err != nil {
+		return nil, err
+	}
+	after, err := pageStart(req.Params.Page, parseSeqMark)
+	if err != nil {
+		return nil, err
+	}
+	_, private, err := s.visibleApp(ctx, app)
+	if err != nil {
+		return nil, err
+	}
+	size := pageSize(req.Params.Limit)
+	containers, err := s.Engine.History().Containers(app, after, size+1, containerFilter(req.Params))
+	containers, next := cutPage(containers, size, func(c record.Container) string { return seqMark(c.ID.Seq) })
+	return ListContainers200JSONResponse{Containers: all(containers, containerWriter(private)), NextPage: next}, err
+}
+
+func containerFilter(p api.ListContainersParams) func(*record.Container) bool {
+	return func(c *record.Container) bool {
+		return (p.State == nil || *p.State == api.ContainerState(c.State)) &&
+			(p.Task == nil || c.Task != nil && *c.Task == *p.Task) &&
+			(!orZero(p.Failed) || c.Exit.Reason.IsFailure())
+	}
+}
+
+// GetContainer reads a container.
+func (s *Server) GetContainer(ctx context.Context, req GetContainerRequestObject) (GetContainerResponseObject, error) {
+	id, err := ids.ParseContainer(req.ID)
+	if err != nil {
+		return nil, err
+	}
+	_, private, err := s.visibleApp(ctx, id.App())
+	if err != nil {
+		return nil, err
+	}
+	container, err := s.Engine.History().Container(id)
+	return GetContainer200JSONResponse{ContainerReplyJSONResponse(containerWriter(private)(container))}, err
+}
+
+// StartContainer starts one granted container.
+func (s *Server) StartContainer(ctx context.Context, req StartContainerRequestObject) (StartContainerResponseObject, error) {
+	launch := launchFromWire(req.Body.Launch)
+	reply, err := s.commandContainer(ctx, req.ID, func(state *cluster.State, attempt ids.Attempt, id ids.Container) error {
+		return state.StartContainer(attempt, cluster.Start{Container: id, Launch: launch, Task: req.Body.Task})
+	})
+	return StartContainer200JSONResponse{reply}, err
+}
+
+// StopContainer stops one container.
+func (s *Server) StopContainer(ctx context.Context, req StopContainerRequestObject) (StopContainerResponseObject, error) {
+	reply, err := s.commandContainer(ctx, req.ID, (*cluster.State).StopContainer)
+	return StopContainer200JSONResponse{reply}, err
+}
+
+func (s *Server) commandContainer(
+	ctx context.Context, text api.ContainerID, command func(*cluster.State, ids.Attempt, ids.Container) error,
+) (none ContainerReplyJSONResponse, err error) {
+	id, err := ids.ParseContainer(text)
+	if err != nil {
+		return none, err
+	}
+	attempt := auth.From(ctx).Attempt
+	if err := s.Engine.Do(ctx, func(state *cluster.State) error { return command(state, attempt, id) }); err != nil {
+		return none, err
+	}
+	container, err := s.Engine.History().Container(id)
+	return ContainerReplyJSONResponse(containerToWire(container)), err
+}

@@ -1,0 +1,159 @@
+package handlers
+
+import (
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/taskset"
+)
+
+func submissionFromWire(s *api.Submission) (record.Submission, error) {
+	after, err := parseEach(s.After, ids.ParseApp)
+	return record.Submission{
+		Name:           s.Name,
+		Type:           s.Type,
+		Tags:           s.Tags,
+		Queue:          s.Queue,
+		Priority:       s.Priority,
+		Master:         optional(s.Master, masterFromWire),
+		MaxAttempts:    s.MaxAttempts,
+		KeepContainers: s.KeepContainers,
+		Lifetime:       duration(s.LifetimeMs),
+		Lease:          duration(s.LeaseMs),
+		After:          after,
+		TaskCount:      s.TaskCount,
+		Attached:       s.Attached,
+	}, err
+}
+
+func submissionToWire(s record.Submission) api.Submission {
+	return api.Submission{
+		Name:           s.Name,
+		Type:           s.Type,
+		Tags:           s.Tags,
+		Queue:          s.Queue,
+		Priority:       s.Priority,
+		Master:         optional(s.Master, masterToWire),
+		MaxAttempts:    s.MaxAttempts,
+		KeepContainers: s.KeepContainers,
+		LifetimeMs:     s.Lifetime.Milliseconds(),
+		LeaseMs:        s.Lease.Milliseconds(),
+		After:          each(s.After, ids.App.String),
+		TaskCount:      s.TaskCount,
+		Attached:       s.Attached,
+	}
+}
+
+func masterFromWire(m api.MasterSpec) record.Master {
+	return record.Master{
+		Request: record.Request{Resources: m.Resources.Amounts(), Placement: placementFromWire(m.Placement)},
+		Launch:  launchFromWire(m.Launch),
+	}
+}
+
+func masterToWire(m record.Master) api.MasterSpec {
+	return api.MasterSpec{
+		Resources: api.NewResources(m.Request.Resources),
+		Placement: placementToWire(m.Request.Placement),
+		Launch:    launchToWire(m.Launch),
+	}
+}
+
+func appToWire(a cluster.AppView) api.App {
+	return api.App{
+		ID:          a.ID.String(),
+		Name:        a.Name,
+		Type:        a.Type,
+		Tags:        a.Tags,
+		User:        a.User,
+		Queue:       a.Queue,
+		Priority:    a.Priority,
+		Managed:     a.Managed,
+		State:       api.AppState(a.State),
+		FinalStatus: api.FinalStatus(a.FinalStatus),
+		Settled:     a.Settled,
+		Diagnostics: a.Diagnostics,
+		TrackingURL: a.TrackingURL,
+		Progress:    a.Progress,
+		SubmittedAt: a.SubmittedAt.UTC(),
+		StartedAt:   a.StartedAt.UTC(),
+		EndedAt:     a.EndedAt.UTC(),
+		Attempts:    all(a.Attempts, func(attempt record.Attempt) api.Attempt { return attemptToWire(a.ID, attempt) }),
+		Tasks:       api.TaskCounts{Total: a.Tasks.Total, Running: a.RunningTasks, Succeeded: a.Tasks.Succeeded, Failed: a.Tasks.Failed},
+		Used:        api.NewTotal(a.Used),
+		Containers:  a.Containers,
+		Waiting:     a.Waiting,
+		Usage:       usageToWire(a.Usage),
+	}
+}
+
+func attemptToWire(app ids.App, a record.Attempt) api.Attempt {
+	attempt := api.Attempt{
+		ID:          ids.Attempt{App: app, Number: a.Number}.String(),
+		Number:      a.Number,
+		State:       api.AttemptState(a.State),
+		NodeID:      a.Node,
+		StartedAt:   a.StartedAt.UTC(),
+		EndedAt:     a.EndedAt.UTC(),
+		Diagnostics: a.Diagnostics,
+	}
+	if a.Master != (ids.Container{}) {
+		attempt.MasterContainerID = a.Master.String()
+	}
+	return attempt
+}
+
+func usageToWire(u record.Usage) api.Usage {
+	return api.Usage{
+		Containers:       u.Containers,
+		Preempted:        u.Preempted,
+		MemoryMiBSeconds: u.MemoryMiBSeconds,
+		VcoreSeconds:     u.VcoreSeconds,
+		CustomSeconds:    u.CustomSeconds,
+		CPUSeconds:       u.CPUSeconds,
+		PeakMemoryMiB:    u.PeakMemoryMiB,
+	}
+}
+
+func tasksToWire(t cluster.TaskRanges) api.Tasks {
+	toWire := func(r taskset.Range) api.TaskRange { return api.TaskRange{Start: r.Start, End: r.End} }
+	return api.Tasks{Running: all(t.Running, toWire), Succeeded: all(t.Succeeded, toWire), Failed: all(t.Failed, toWire)}
+}
+
+// containerWriter returns containerToWire, less the diagnostics unless the caller may see what is private.
+func containerWriter(private bool) func(record.Container) api.Container {
+	return func(c record.Container) api.Container {
+		if !private {
+			c.Exit.Diagnostics = ""
+		}
+		return containerToWire(c)
+	}
+}
+
+func containerToWire(c record.Container) api.Container {
+	container := api.Container{
+		ID:            c.ID.String(),
+		AppID:         c.ID.App().String(),
+		AskID:         c.AskID,
+		NodeID:        c.Node,
+		Resources:     api.NewResources(c.Resources),
+		Gpus:          c.GPUs,
+		Master:        c.IsMaster,
+		Task:          c.Task,
+		State:         api.ContainerState(c.State),
+		GrantedAt:     c.GrantedAt.UTC(),
+		StartedAt:     c.StartedAt.UTC(),
+		EndedAt:       c.EndedAt.UTC(),
+		Reason:        api.Reason(c.Exit.Reason),
+		Diagnostics:   c.Exit.Diagnostics,
+		PeakMemoryMiB: c.Exit.PeakMemoryMiB,
+		CPUSeconds:    c.Exit.CPUSeconds,
+	}
+	if c.State == record.ContainerCompleted {
+		container.ExitCode = new(c.Exit.Code)
+	} else {
+		container.Stopping = c.Stopping != ""
+	}
+	return container
+}

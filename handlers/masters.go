@@ -1,0 +1,54 @@
+package handlers
+
+import (
+	"context"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/engine"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/handlers/auth"
+)
+
+// RegisterMaster announces that a master is running.
+func (s *Server) RegisterMaster(ctx context.Context, req RegisterMasterRequestObject) (RegisterMasterResponseObject, error) {
+	attempt := auth.From(ctx).Attempt
+	registered, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (cluster.Registration, error) {
+		return state.RegisterMaster(attempt, req.Body.TrackingURL)
+	})
+	return RegisterMaster200JSONResponse{
+		AppID:             attempt.App.String(),
+		AttemptID:         attempt.String(),
+		Attempt:           attempt.Number,
+		Queue:             registered.Queue,
+		LargestAllocation: api.NewTotal(registered.LargestAllocation),
+		Containers:        all(registered.Containers, containerToWire),
+		Asks:              all(registered.Asks, askStatusToWire),
+		Tasks:             tasksToWire(registered.Tasks),
+		ExpiryMs:          registered.Expiry.Milliseconds(),
+	}, err
+}
+
+// Allocate takes a master's wishes and tells it what has happened.
+func (s *Server) Allocate(ctx context.Context, req AllocateRequestObject) (AllocateResponseObject, error) {
+	request, err := allocateFromWire(req.Body)
+	if err != nil {
+		return nil, err
+	}
+	who := auth.From(ctx)
+	news, err := s.Engine.Allocate(ctx, who.Attempt, request, duration(req.Body.WaitMs))
+	if err != nil {
+		return nil, err
+	}
+	reply := allocateToWire(&news)
+	reply.Token, err = s.Authority.Renew(who)
+	return Allocate200JSONResponse(reply), err
+}
+
+// FinishMaster ends an application with its master's verdict.
+func (s *Server) FinishMaster(ctx context.Context, req FinishMasterRequestObject) (FinishMasterResponseObject, error) {
+	view, err := s.Engine.Finish(ctx, auth.From(ctx).Attempt, cluster.Verdict{
+		Status: record.FinalStatus(req.Body.FinalStatus), Diagnostics: req.Body.Diagnostics, TrackingURL: req.Body.TrackingURL,
+	})
+	return FinishMaster200JSONResponse{AppReplyJSONResponse(appToWire(view))}, err
+}
