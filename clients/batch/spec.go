@@ -17,6 +17,12 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/strictyaml"
 )
 
+const (
+	defaultMemory Memory = 1024
+	maxRetries           = 1000
+	maxPriority          = 1_000_000
+)
+
 // Memory is a size in mebibytes that is written with a unit, such as 512Mi.
 type Memory int64
 
@@ -44,7 +50,7 @@ type Spec struct {
 	Gang        bool      `yaml:"gang"`
 
 	Vcores    float64            `yaml:"vcores"`
-	Memory    Memory             `yaml:"memory"`
+	Memory    *Memory            `yaml:"memory"`
 	GPUs      float64            `yaml:"gpus"`
 	Resources map[string]float64 `yaml:"resources"`
 	Time      time.Duration      `yaml:"time"`
@@ -80,7 +86,14 @@ type View struct {
 }
 
 // NewSpec returns a spec that holds the defaults.
-func NewSpec() *Spec { return &Spec{Vcores: 1, Memory: 1024} }
+func NewSpec() *Spec { return &Spec{Vcores: 1} }
+
+func (s *Spec) memory() Memory {
+	if s.Memory == nil {
+		return defaultMemory
+	}
+	return *s.Memory
+}
 
 // ParseSpec reads a job file.
 func ParseSpec(text []byte) (*Spec, error) {
@@ -150,11 +163,6 @@ func (s *Spec) checkNumbers() error {
 	return nil
 }
 
-const (
-	maxRetries  = 1000
-	maxPriority = 1_000_000
-)
-
 func (s *Spec) checkSplit() error {
 	switch {
 	case s.EachLine != "" && (s.Tasks != nil || s.Range != nil):
@@ -177,8 +185,8 @@ func (s *Spec) checkCombinations() error {
 		return errors.New("choose --spread or --pack, not both")
 	case s.Strict && len(s.Nodes)+len(s.Racks) == 0:
 		return errors.New("--strict keeps tasks on the nodes of --node or --rack: name some")
-	case s.MaxMemory != 0 && s.MaxMemory < s.Memory:
-		return fmt.Errorf("--max-memory %s is below --memory %s, which tasks start with: raise the one or lower the other", s.MaxMemory, s.Memory)
+	case s.MaxMemory != 0 && s.MaxMemory < s.memory():
+		return fmt.Errorf("--max-memory %s is below --memory %s, which tasks start with: raise the one or lower the other", s.MaxMemory, s.memory())
 	case s.Output != "" && len(s.Collect) == 0:
 		return errors.New("--output is the directory for the files that --collect matches: add --collect GLOB, or redirect stdout to save what tasks print")
 	}
@@ -210,7 +218,7 @@ func (s *Spec) Ask() api.Ask {
 		custom[resource.GPU] = s.GPUs
 	}
 	return api.Ask{
-		Resources:   api.Resources{MemoryMiB: int64(s.Memory), Vcores: s.Vcores, Custom: custom},
+		Resources:   api.Resources{MemoryMiB: int64(s.memory()), Vcores: s.Vcores, Custom: custom},
 		Gang:        s.Gang,
 		TimeLimitMs: (s.Time + time.Millisecond - 1).Milliseconds(),
 		Placement:   s.placement(),

@@ -33,13 +33,16 @@ func (m *Master) pump(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(err, errReplaced):
+			continue
 		case err == nil:
-			if err := m.answered(ctx, request, n, reply); err != nil {
-				return err
-			}
+			err = m.answered(ctx, request, n, reply)
+		case client.Code(err) == "not_registered": // the server was restored to before that
+			err = m.resync(ctx)
 		case n > 0 && blamesChanges(err):
 			m.refused(request, n, err)
-		default:
+			continue
+		}
+		if err != nil {
 			return err
 		}
 	}

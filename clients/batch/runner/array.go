@@ -47,6 +47,14 @@ func (a *array) resume(past *history) {
 			a.again = append(a.again, task)
 		}
 	}
+	for _, r := range past.Failed { // those whose containers the server no longer lists
+		for task := r.Start; task < r.End; task++ {
+			if !a.begun.Has(task) {
+				a.begun.Add(task)
+				a.fail(task)
+			}
+		}
+	}
 	a.planFirstTries()
 }
 

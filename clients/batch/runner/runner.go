@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
@@ -119,9 +120,7 @@ func (r *runner) start(grant api.Grant, task, number int, env map[string]string)
 		}
 	}
 	launch := r.Job.Launch(task, number, line)
-	for name, value := range env {
-		launch.Env[name] = value
-	}
+	maps.Copy(launch.Env, env)
 	r.running[grant.ID] = try{task, grant.Resources.MemoryMiB}
 	r.master.Start(api.Start{ContainerID: grant.ID, Task: &task, Launch: launch})
 	return nil

@@ -1,0 +1,121 @@
+// Package results brings the files that an application's tasks handed in back to a directory.
+package results
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/archive"
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+const (
+	parallelDownloads = 8
+	pageSize          = 1000
+	patience          = time.Minute
+)
+
+// Nodes enforce the real limits. These only stop an archive that lies about its size.
+var limits = archive.Limits{Bytes: 1 << 40, Entries: 10_000_000}
+
+type fetcher struct {
+	client  *client.Client
+	root    *os.Root
+	fetched atomic.Int64
+}
+
+// Fetch unpacks the results of each task's last try into dir/INDEX, and returns how many tasks
+// had any. Those of a container that is no task go under its id. Other files in dir are left alone.
+func Fetch(ctx context.Context, c *client.Client, app api.App, dir string) (int, error) {
+	last, untasked, err := lastTries(ctx, c, app.ID)
+	if err != nil {
+		return 0, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return 0, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return 0, err
+	}
+	defer root.Close()
+	f := &fetcher{client: c, root: root}
+	// One task's trouble does not keep the others' results from arriving.
+	var group errgroup.Group
+	group.SetLimit(parallelDownloads)
+	var unreachable atomic.Bool
+	fetch := func(id api.ContainerID, name string) {
+		group.Go(func() error {
+			if unreachable.Load() {
+				return nil
+			}
+			_, err := client.Retry(ctx, patience, func() (any, error) { return nil, f.fetch(ctx, id, name) })
+			if err != nil {
+				unreachable.CompareAndSwap(false, client.Repeatable(err))
+				return fmt.Errorf("fetching the results for %s/%s: %w", dir, name, err)
+			}
+			return nil
+		})
+	}
+	for _, task := range slices.Sorted(maps.Keys(last)) {
+		fetch(last[task], strconv.Itoa(task))
+	}
+	for _, id := range untasked {
+		fetch(id, id)
+	}
+	err = group.Wait()
+	if gone := app.Tasks.Succeeded + app.Tasks.Failed - len(last); gone > 0 && err == nil {
+		err = fmt.Errorf("the results of %d tasks are missing, because the server no longer keeps their containers (history.maxContainers)", gone)
+	}
+	return int(f.fetched.Load()), err
+}
+
+func lastTries(ctx context.Context, c *client.Client, app api.AppID) (last map[int]api.ContainerID, untasked []api.ContainerID, err error) {
+	last = map[int]api.ContainerID{}
+	ended := api.ListContainersParams{State: new(api.ContainerStateCOMPLETED), Limit: new(pageSize)}
+	for container, err := range c.Containers(ctx, app, ended) {
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case container.Task != nil:
+			last[*container.Task] = container.ID
+		case !container.Master:
+			untasked = append(untasked, container.ID)
+		}
+	}
+	return last, untasked, nil
+}
+
+func (f *fetcher) fetch(ctx context.Context, id api.ContainerID, name string) error {
+	response, err := f.client.DownloadResults(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusNoContent {
+		return nil
+	}
+	if err := f.root.MkdirAll(name, 0o777); err != nil {
+		return err
+	}
+	own, err := f.root.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	if err := archive.Untar(own, response.Body, limits); err != nil {
+		return err
+	}
+	f.fetched.Add(1)
+	return nil
+}

@@ -1,0 +1,188 @@
+package submit
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+const parallelUploads = 4
+
+// upload is content that the server may lack.
+type upload struct {
+	name string // for messages
+	file *os.File
+	size int64
+	hash api.SHA256
+}
+
+// Close releases the draft's files.
+func (d *Draft) Close() {
+	for _, u := range d.uploads {
+		u.file.Close()
+	}
+}
+
+// add takes over an open file, and returns the hash of its content.
+func (d *Draft) add(name string, file *os.File) (api.SHA256, error) {
+	const whole = 1<<63 - 1
+	hash := sha256.New()
+	size, err := io.Copy(hash, io.NewSectionReader(file, 0, whole))
+	u := upload{name, file, size, hex.EncodeToString(hash.Sum(nil))}
+	d.uploads = append(d.uploads, u)
+	return u.hash, err
+}
+
+// addWritten adds what write produces.
+func (d *Draft) addWritten(name string, write func(io.Writer) error) (api.SHA256, error) {
+	file, err := batch.ScratchFile()
+	if err != nil {
+		return "", err
+	}
+	if err := write(file); err != nil {
+		return "", errors.Join(err, file.Close())
+	}
+	return d.add(name, file)
+}
+
+func (d *Draft) readLines(path string, from io.Reader) error {
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return errors.Unwrap(err)
+		}
+		defer file.Close()
+		from = file
+	}
+	hash, err := d.addWritten("the lines", func(to io.Writer) (err error) {
+		d.Job.Tasks, err = batch.CleanLines(to, from, batch.LineCheck(d.Job.Ask.Launch.Command))
+		return err
+	})
+	if err == nil && d.Job.Tasks == 0 {
+		return errors.New("it has no lines, so there is nothing to run")
+	}
+	d.Job.EachLine = true
+	d.Submission.Master.Launch.Files = []api.File{{Path: batch.LinesFile, Sha256: hash, Mode: 0o600}}
+	return err
+}
+
+func (d *Draft) ship(spec *batch.Spec) ([]api.File, error) {
+	var files []api.File
+	sources := map[string]string{}
+	for i, path := range slices.Concat(spec.Archives, spec.Files) {
+		isArchive := i < len(spec.Archives)
+		file, err := d.shipOne(path, isArchive)
+		if err != nil {
+			return nil, fmt.Errorf("cannot ship %s: %w", path, err)
+		}
+		if other, taken := sources[file.Path]; taken && file.Path != "." {
+			if filepath.Clean(other) == filepath.Clean(path) {
+				continue
+			}
+			return nil, fmt.Errorf("%s and %s would both be %s in the task's directory: rename one", other, path, file.Path)
+		}
+		sources[file.Path] = path
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// shipOne keeps a path below the current directory, so that the command that works here works there.
+// Any other arrives under its last name, and an archive is unpacked in the task's directory.
+func (d *Draft) shipOne(path string, isArchive bool) (api.File, error) {
+	shipped := api.File{Path: filepath.Clean(path)}
+	if !filepath.IsLocal(shipped.Path) {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return shipped, err
+		}
+		shipped.Path = filepath.Base(absolute)
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return shipped, errors.Unwrap(err)
+	case !batch.IsText(shipped.Path):
+		return shipped, errors.New("its name is not UTF-8 text")
+	case info.IsDir():
+		shipped.Unpack = true
+		shipped.Sha256, err = d.addWritten(path, func(to io.Writer) error { return pack(to, path) })
+		return shipped, err
+	case !info.Mode().IsRegular():
+		return shipped, errors.New("it is not a file or a directory")
+	case isArchive:
+		shipped = api.File{Path: ".", Unpack: true}
+	default:
+		shipped.Mode = int(info.Mode().Perm())
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return shipped, errors.Unwrap(err)
+	}
+	shipped.Sha256, err = d.add(path, file)
+	return shipped, err
+}
+
+// pack gives the same bytes for as long as the directory does not change.
+func pack(to io.Writer, dir string) error {
+	buffered := bufio.NewWriter(to)
+	archive := tar.NewWriter(buffered)
+	if err := archive.AddFS(os.DirFS(dir)); err != nil {
+		return err
+	}
+	return errors.Join(archive.Close(), buffered.Flush())
+}
+
+// Upload sends the files that the server does not have yet.
+func (d *Draft) Upload(ctx context.Context, c *client.Client) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelUploads)
+	for _, u := range d.uploads {
+		group.Go(func() error {
+			if _, err := client.Retry(ctx, patience, func() (any, error) { return nil, u.send(ctx, c) }); err != nil {
+				return fmt.Errorf("uploading %s: %w", u.name, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (u upload) send(ctx context.Context, c *client.Client) error {
+	if err := client.Done(c.TouchFile(ctx, u.hash)); client.Status(err) != http.StatusNotFound {
+		return err
+	}
+	// With the length, a file that is too large is refused before it is sent.
+	stateLength := func(_ context.Context, request *http.Request) error {
+		request.ContentLength = u.size
+		return nil
+	}
+	return client.Done(c.UploadFileWithBody(ctx, u.hash, "application/octet-stream", io.NewSectionReader(u.file, 0, u.size), stateLength))
+}
+
+// touchFiles makes sure that the server still has what an earlier submission uploaded.
+func (d *Draft) touchFiles(ctx context.Context, c *client.Client) error {
+	for _, file := range slices.Concat(d.Submission.Master.Launch.Files, d.Job.Ask.Launch.Files) {
+		if err := client.Done(c.TouchFile(ctx, file.Sha256)); client.Status(err) == http.StatusNotFound {
+			return fmt.Errorf("the server no longer has the job's upload %q under your name: start the job afresh with `bobbin run`", file.Path)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+// Package watch shows an application's output as it arrives: whole lines, stdout and stderr apart.
+package watch
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+const (
+	readBytes     = 256 << 10
+	maxEventBytes = 16 << 20
+)
+
+// ErrEnough, from a Sink, ends the stream early and without error.
+var ErrEnough = errors.New("no more output is wanted")
+
+// Sink takes an application's output.
+type Sink interface {
+	Event(api.OutputEvent) error
+	// Flush is called before each wait for more.
+	Flush() error
+}
+
+// Stream is a reading of an application's output.
+type Stream struct {
+	Client *client.Client
+	App    api.AppID
+	// Follow goes on until the application has settled.
+	Follow bool
+	// Patience is the longest absence of the server to outlast.
+	Patience time.Duration
+
+	cursor *string
+	ended  bool
+}
+
+// CopyTo gives sink each event once, carrying on from the same place whenever the connection breaks.
+func (s *Stream) CopyTo(ctx context.Context, sink Sink) error {
+	for !s.ended {
+		_, err := client.Retry(ctx, s.Patience, func() (any, error) {
+			heard, err := s.read(ctx, sink)
+			if heard && client.Repeatable(err) {
+				return nil, nil // the server was there, so patience starts again
+			}
+			return nil, err
+		})
+		if errors.Is(err, ErrEnough) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return sink.Flush()
+}
+
+func (s *Stream) read(ctx context.Context, sink Sink) (heard bool, err error) {
+	body, err := client.Stream(s.Client.GetOutput(ctx, s.App, &api.GetOutputParams{After: s.cursor, Follow: &s.Follow}))
+	if err != nil {
+		return false, err
+	}
+	defer body.Close()
+	lines := bufio.NewScanner(flushingReader{body, sink})
+	lines.Buffer(make([]byte, readBytes), maxEventBytes)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) }) // never half a line
+	for ; lines.Scan(); heard = true {
+		var event api.OutputEvent
+		if err := json.Unmarshal(lines.Bytes(), &event); err != nil {
+			return heard, fmt.Errorf("reading the output of %s: %w", s.App, err)
+		}
+		if err := sink.Event(event); err != nil {
+			return heard, err
+		}
+		if event.Cursor != "" {
+			s.cursor = new(event.Cursor)
+		}
+		if s.ended = event.End; s.ended {
+			return true, nil
+		}
+	}
+	if lines.Err() != nil {
+		return heard, lines.Err()
+	}
+	return heard, &client.UnreachableError{URL: s.Client.URL(), Err: io.ErrUnexpectedEOF}
+}
+
+type flushingReader struct {
+	io.Reader
+	sink Sink
+}
+
+func (r flushingReader) Read(into []byte) (int, error) {
+	if err := r.sink.Flush(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(into)
+}

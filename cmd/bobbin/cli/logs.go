@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/batch/watch"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+// logsQuery is which logs to show, and how.
+type logsQuery struct {
+	task      *int
+	master    bool
+	container string
+	file      string
+	tail      int64
+	list      bool
+	follow    bool
+	view      batch.View
+
+	cmd    *cobra.Command
+	client *client.Client
+	app    api.App
+}
+
+func logsCommand() *cobra.Command {
+	q := &logsQuery{}
+	cmd := &cobra.Command{
+		Use:   "logs APP",
+		Short: "Show or follow an application's output",
+		Long:  "Show what an application's tasks printed: their stdout on stdout, and their stderr on stderr.",
+		Example: `  bobbin logs -f application_1767225600000_0001
+  bobbin logs application_1767225600000_0001 --task 3
+  bobbin logs application_1767225600000_0001 --task 3 --list
+  bobbin logs application_1767225600000_0001 --task 3 --file train.log
+  bobbin logs application_1767225600000_0001 --master`,
+		Args:              takes("APP"),
+		ValidArgsFunction: completeApp,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			q.cmd = cmd
+			if err := q.check(); err != nil {
+				return usageError(cmd, err)
+			}
+			return withApp(cmd, args[0], func(c *client.Client) error { return q.show(cmd.Context(), c, args[0]) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVarP(&q.follow, "follow", "f", false, "go on until the application, or the chosen task, has ended")
+	flags.Var(optionalInt(&q.task), "task", "only the task with this index: every try, oldest first")
+	flags.BoolVar(&q.master, "master", false, "only the master: every attempt, oldest first")
+	flags.StringVar(&q.container, "container", "", "only the container with this `ID`")
+	flags.BoolVar(&q.list, "list", false, "list the logs with their sizes")
+	flags.StringVar(&q.file, "file", "", "only this `LOG`: stdout, stderr or a file under $BOBBIN_LOG_DIR")
+	flags.Int64Var(&q.tail, "tail-bytes", 0, "only the last `N` bytes of each log")
+	addLayoutFlags(flags, &q.view)
+	addJSONFlag(cmd)
+	cmd.MarkFlagsMutuallyExclusive("task", "master", "container")
+	cmd.MarkFlagsMutuallyExclusive("list", "follow")
+	cmd.MarkFlagsMutuallyExclusive("tail-bytes", "follow")
+	return cmd
+}
+
+func (q *logsQuery) check() error {
+	switch {
+	case q.task != nil && (*q.task < 0 || *q.task >= batch.MaxTasks), q.tail < 0:
+		return errors.New("--task and --tail-bytes take a number from 0, and an index is below 100000000")
+	case q.follow && q.otherFile() && !q.chosen():
+		return errors.New("to follow a file, choose whose with --task, --master or --container")
+	case wantsJSON(q.cmd) && !q.list && (q.otherFile() || q.tail > 0):
+		return errors.New("--json shows whole stdout and stderr, or a --list")
+	}
+	return nil
+}
+
+func (q *logsQuery) chosen() bool { return q.task != nil || q.master || q.container != "" }
+
+func (q *logsQuery) otherFile() bool { return q.file != "" && q.file != "stdout" && q.file != "stderr" }
+
+func (q *logsQuery) show(ctx context.Context, c *client.Client, appID string) (err error) {
+	q.client = c
+	if q.app, err = client.Decode[api.App](c.GetApp(ctx, appID, nil)); err != nil {
+		return err
+	}
+	if err := q.checkChoice(ctx); err != nil {
+		return err
+	}
+	q.follow = q.follow && !q.app.Settled
+	switch {
+	case q.list:
+		return q.listLogs(ctx)
+	case q.otherFile(), q.tail > 0, q.chosen() && !q.follow && !wantsJSON(q.cmd):
+		return q.showContainers(ctx)
+	}
+	return q.stream(ctx)
+}
+
+// stream shows output in the order of its arrival, tries that have yet to start included.
+func (q *logsQuery) stream(ctx context.Context) error {
+	stream := &watch.Stream{Client: q.client, App: q.app.ID, Follow: q.follow, Patience: serverPatience}
+	if wantsJSON(q.cmd) {
+		return stream.CopyTo(ctx, logsFilter{jsonSink{json.NewEncoder(q.cmd.OutOrStdout())}, q})
+	}
+	var job *batch.Job
+	if q.app.Type == batch.AppType && !q.chosen() {
+		submission, err := client.Decode[api.Submission](q.client.GetSubmission(ctx, q.app.ID))
+		if err != nil {
+			return err
+		}
+		job, _ = batch.JobOf(submission) // without it, the master is shown like any container
+	}
+	screen := newScreen()
+	output := newJobOutput(screen, q.view, job)
+	err := cmp.Or(stream.CopyTo(ctx, logsFilter{output, q}), output.Close())
+	if missed := output.missed(); missed != "" {
+		screen.Note("bobbin: " + missed)
+	}
+	return err
+}
+
+// logsFilter passes on the events that a query asks for.
+type logsFilter struct {
+	watch.Sink
+	query *logsQuery
+}
+
+func (f logsFilter) Event(event api.OutputEvent) error {
+	q := f.query
+	if event.ContainerID == "" || !q.matches(event.ContainerID, event.Task, event.Master) {
+		return nil
+	}
+	if q.file != "" && event.Name != q.file {
+		if event.Data, event.Missed = nil, 0; event.Completed == "" {
+			return nil
+		}
+	}
+	if err := f.Sink.Event(event); err != nil {
+		return err
+	}
+	if q.container != "" && event.Completed != "" || q.task != nil && event.Completed == api.ReasonSUCCEEDED && q.follow {
+		return watch.ErrEnough
+	}
+	return nil
+}
+
+func (q *logsQuery) matches(id api.ContainerID, task *int, master bool) bool {
+	switch {
+	case q.task != nil:
+		return task != nil && *task == *q.task
+	case q.container != "":
+		return id == q.container
+	}
+	return master || !q.master
+}
+
+type jsonSink struct{ encoder *json.Encoder }
+
+func (s jsonSink) Event(event api.OutputEvent) error { return s.encoder.Encode(event) }
+func (jsonSink) Flush() error                        { return nil }

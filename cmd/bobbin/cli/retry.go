@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/batch/submit"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+)
+
+// retryChanges are the limits that a retry may raise, since the same ones would fail the same way.
+type retryChanges struct {
+	memoryMiB int64
+	time      time.Duration
+}
+
+func retryCommand() *cobra.Command {
+	var (
+		job     = &jobRun{}
+		changes retryChanges
+	)
+	cmd := &cobra.Command{
+		Use:   "retry APP",
+		Short: "Run the tasks of a job that did not succeed",
+		Long: `Run the tasks of an ended job that failed or never finished, as a new application.
+They keep their indexes, command, environment and shipped files. A gang runs again whole.`,
+		Example: `  bobbin retry application_1767225600000_0001
+  bobbin retry application_1767225600000_0001 --memory 8Gi --output results`,
+		Args:              takes("APP"),
+		ValidArgsFunction: completeApp,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := job.retry(cmd, args[0], changes)
+			if errors.Is(err, submit.ErrNothingToRetry) && !job.detach { // --detach promises an id
+				cmd.PrintErrf("bobbin: %s: %v\n", args[0], err)
+				return nil
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.Var(memoryFlag(&changes.memoryMiB), "memory", "memory for each task, in place of the job's")
+	flags.Var(durationFlag(&changes.time), "time", "a time limit for each task, in place of the job's")
+	addViewFlags(flags, &job.view)
+	job.addFlags(flags)
+	return cmd
+}
+
+func (j *jobRun) retry(cmd *cobra.Command, appID string, changes retryChanges) error {
+	id, err := ids.ParseApp(appID)
+	if err != nil {
+		return err
+	}
+	if dir, kept := findLocalRun(id); kept {
+		if j.detach {
+			return fmt.Errorf("%s ran with --local, so its retry cannot detach", appID)
+		}
+		if j.local, err = resumeLocalRun(cmd, dir, changes.memoryMiB != 0); err != nil {
+			return err
+		}
+		defer j.local.close()
+		j.client = j.local.client
+	} else if j.client, err = connect(); err != nil {
+		return err
+	}
+	if j.draft, err = submit.Again(cmd.Context(), j.client, appID); err != nil {
+		return err
+	}
+	changes.applyTo(j.draft.Job)
+	return j.run(cmd)
+}
+
+func (c retryChanges) applyTo(job *batch.Job) {
+	if c.memoryMiB != 0 {
+		job.Ask.Resources.MemoryMiB = c.memoryMiB
+	}
+	if c.time != 0 {
+		job.Ask.TimeLimitMs = max(c.time.Milliseconds(), 1)
+	}
+}

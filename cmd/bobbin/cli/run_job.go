@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/batch/submit"
+	"github.com/bobbin-cluster/bobbin/clients/batch/watch"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+const (
+	defaultLease  = "30s"
+	shortestLease = time.Second
+	// renewalsPerLease lets a few renewals go missing.
+	renewalsPerLease = 4
+)
+
+// jobRun takes a draft through submission to its outcome.
+type jobRun struct {
+	detach bool
+	lease  time.Duration
+	view   batch.View
+
+	draft  *submit.Draft
+	client *client.Client
+	local  *localRun // nil on a real cluster
+	screen *watch.Screen
+	app    api.AppID
+	size   api.Resources // of a task, as the server rounds it
+}
+
+func (j *jobRun) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&j.detach, "detach", false, "print the application's id and return")
+	flags.Var(durationFlag(&j.lease), "kill-on-disconnect", "kill the job if this command is not heard from for so long")
+	flags.Lookup("kill-on-disconnect").NoOptDefVal = defaultLease
+}
+
+func (j *jobRun) note(format string, args ...any) {
+	j.screen.Note("bobbin: " + printableLines(fmt.Sprintf(format, args...)))
+}
+
+func (j *jobRun) run(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	j.screen = newScreen()
+	if err := j.prepare(ctx); err != nil {
+		return err
+	}
+	// From here on there may be a job, which a signal must not leave behind unannounced.
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if s != syscall.SIGHUP || !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	defer signal.Stop(signals)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe becomes an error to act on
+	submitted, err := j.draft.Submit(ctx, j.client)
+	if err != nil {
+		return err
+	}
+	j.app = submitted.ID
+	if j.detach {
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), j.app)
+		return err
+	}
+	j.announce(submitted)
+	outcome, err := j.attend(ctx, signals)
+	if err != nil {
+		return err
+	}
+	signal.Stop(signals)
+	return j.report(ctx, outcome)
+}
+
+// prepare does all that can refuse the job before any of it runs.
+func (j *jobRun) prepare(ctx context.Context) error {
+	switch {
+	case j.detach && j.lease > 0:
+		return errors.New("choose --detach or --kill-on-disconnect, not both")
+	case j.detach && j.view.Output != "":
+		return errors.New("--detach returns before there are results: leave out --output, and use `bobbin fetch APP --output DIR` later")
+	case j.lease > 0 && j.lease < shortestLease:
+		return fmt.Errorf("--kill-on-disconnect is %s, and the shortest is %s", j.lease, shortestLease)
+	}
+	verdict, err := j.draft.Check(ctx, j.client)
+	if err != nil {
+		return err
+	}
+	if j.size = verdict.Resources; j.local != nil {
+		if err := j.local.checkFit(ctx, j.draft.Job, verdict); err != nil {
+			return err
+		}
+	} else if !verdict.FitsSomeNode {
+		j.note("no node now in the cluster can take a task of %s, so the job waits for one to join; `bobbin nodes` lists them", roughSize(j.size.Amounts()))
+	}
+	if j.view.Output != "" {
+		if err := os.MkdirAll(j.view.Output, 0o777); err != nil {
+			return fmt.Errorf("--output: %w", err)
+		}
+	}
+	j.draft.Submission.Attached, j.draft.Submission.LeaseMs = !j.detach, j.lease.Milliseconds()
+	return j.draft.Upload(ctx, j.client)
+}
+
+func (j *jobRun) announce(submitted api.Submitted) {
+	where := "in " + submitted.Queue
+	if j.local != nil {
+		where = "on this machine"
+		if err := j.local.remember(j.app); err != nil {
+			j.note("later commands will not find this run: %v", err)
+		}
+	}
+	for i, app := range j.draft.Submission.After {
+		if i == 0 {
+			where += ", after"
+		}
+		where += " " + app
+	}
+	j.note("%s: %s %s", j.app, plural(j.draft.Job.ToRun(), "task"), where)
+}
+
+// attend shows the job until it has settled. It returns an error if it has to leave sooner.
+func (j *jobRun) attend(ctx context.Context, signals chan os.Signal) (*jobOutput, error) {
+	ctx, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+	go j.heedSignals(ctx, signals, leave)
+	if j.lease > 0 {
+		go j.renewLease(ctx)
+	}
+	stopProgress := j.showProgress(ctx)
+	output := newJobOutput(j.screen, j.view, j.draft.Job)
+	err := output.copy(ctx, &watch.Stream{Client: j.client, App: j.app, Follow: true, Patience: serverPatience})
+	stopProgress()
+	switch {
+	case err == nil:
+		return output, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case j.screen.Flush() != nil:
+		// As in any pipeline, nobody wants the rest.
+		if err := j.kill(ctx); err != nil {
+			return nil, err
+		}
+		_, _ = j.client.AwaitSettled(ctx, j.app, 0) // it is killed either way
+		return nil, exitWith(exitKilled, "killed %s, because its output cannot be written: %w", j.app, err)
+	}
+	return nil, fmt.Errorf("%w\n%s", err, j.howToReturn())
+}
+
+func (j *jobRun) howToReturn() string {
+	if j.local != nil || j.lease > 0 {
+		return fmt.Sprintf("%s ends with this command.", j.app)
+	}
+	return fmt.Sprintf("%s may still be running. Follow it with: bobbin logs -f %[1]s", j.app)
+}
+
+// heedSignals acts on one signal. A second has its usual effect, even while stdout is blocked.
+func (j *jobRun) heedSignals(ctx context.Context, signals chan os.Signal, leave context.CancelCauseFunc) {
+	select {
+	case <-ctx.Done():
+	case received := <-signals:
+		signal.Stop(signals)
+		if received == syscall.SIGHUP {
+			signal.Ignore(received) // the terminal and the shell each send one
+			if j.local == nil && j.lease == 0 {
+				leave(exitWith(exitUnreachable, "detached. %s", j.howToReturn()))
+				return
+			}
+		}
+		go func() {
+			if err := j.kill(ctx); err != nil {
+				leave(err)
+			}
+		}()
+		j.note("killing %s; interrupt again to leave without waiting", j.app)
+	}
+}
+
+func (j *jobRun) kill(ctx context.Context) error {
+	_, err := client.Retry(ctx, serverPatience, func() (any, error) { return nil, client.Done(j.client.KillApp(ctx, j.app)) })
+	if err != nil {
+		return fmt.Errorf("could not kill %s: %w", j.app, err)
+	}
+	return nil
+}
+
+func (j *jobRun) renewLease(ctx context.Context) {
+	everyTick(ctx, j.lease/renewalsPerLease, func() {
+		_ = client.Done(j.client.RenewLease(ctx, j.app)) // the next tick tries again
+	})
+}
+
+func everyTick(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			do()
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/batch/results"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+const (
+	maxExplainedTasks = 5
+	stderrTailBytes   = 1000
+	stderrTailLines   = 5
+)
+
+// report prints the last lines of a job that has settled, and returns its outcome.
+func (j *jobRun) report(ctx context.Context, output *jobOutput) error {
+	app, err := j.client.AwaitSettled(ctx, j.app, serverPatience)
+	if err != nil {
+		return err
+	}
+	if app.Tasks.Failed > 0 {
+		if err := j.explainFailures(ctx, app.Tasks.Failed); err != nil {
+			j.note("cannot read why tasks failed: %v", err)
+		}
+	}
+	incomplete := j.fetchResults(ctx, app)
+	if missed := output.missed(); missed != "" {
+		incomplete = errors.Join(incomplete, errors.New(missed))
+	}
+	j.note("%s", j.summary(app))
+	if advice := memoryAdvice(app, j.size.MemoryMiB); advice != "" {
+		j.note("%s", advice)
+	}
+	if app.FinalStatus != api.FinalStatusSUCCEEDED {
+		j.note("run what did not succeed with: bobbin retry %s%s", j.app, viewArguments(j.view))
+	}
+	if incomplete != nil {
+		return incomplete
+	}
+	return exitWithOutcome(app)
+}
+
+func (j *jobRun) summary(app api.App) string {
+	text := fmt.Sprintf("%s %s after %s: ", outcomeOf(app), app.ID, roughDuration(app.EndedAt.Sub(app.SubmittedAt)))
+	if app.State == api.AppStateFINISHED { // the master has counted
+		return text + app.Diagnostics
+	}
+	text += fmt.Sprintf("%d of %s succeeded", app.Tasks.Succeeded, plural(j.draft.Job.ToRun(), "task"))
+	if app.Diagnostics != "" {
+		text += "; " + app.Diagnostics
+	}
+	return text
+}
+
+func memoryAdvice(app api.App, askedMiB int64) string {
+	// Below this share of at least this much, asking for less is worth a word.
+	const wastefulShare, wastefulMiB = 4, 2048
+	peak := app.Usage.PeakMemoryMiB
+	if peak == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("peak memory was %s, and each task asked for %s", roughMemory(peak), roughMemory(askedMiB))
+	if app.FinalStatus == api.FinalStatusSUCCEEDED && askedMiB >= wastefulMiB && peak*wastefulShare < askedMiB {
+		text += "; with a lower --memory, more can run at once"
+	}
+	return text
+}
+
+func (j *jobRun) explainFailures(ctx context.Context, failed int) error {
+	tasks, err := client.Decode[api.Tasks](j.client.GetTasks(ctx, j.app))
+	if err != nil {
+		return err
+	}
+	explained := 0
+	for _, r := range tasks.Failed {
+		for task := r.Start; task < r.End; task++ {
+			if explained == maxExplainedTasks {
+				j.note("%d more failed: bobbin status %s", failed-explained, j.app)
+				return nil
+			}
+			if err := j.explainFailure(ctx, task); err != nil {
+				return err
+			}
+			explained++
+		}
+	}
+	return nil
+}
+
+func (j *jobRun) explainFailure(ctx context.Context, task int) error {
+	tries, err := client.Collect(j.client.Containers(ctx, j.app, api.ListContainersParams{Task: &task, Failed: new(true)}), 0)
+	if err != nil || len(tries) == 0 {
+		return err
+	}
+	last := tries[len(tries)-1]
+	text := fmt.Sprintf("task %d %s on %s", task, endingOf(last), last.NodeID)
+	if len(tries) > 1 {
+		text += fmt.Sprintf(", after %d tries", len(tries))
+	}
+	switch last.Reason {
+	case api.ReasonOUTOFMEMORY:
+		text += fmt.Sprintf(": it had %s; raise --memory or --max-memory", roughMemory(last.Resources.MemoryMiB))
+	case api.ReasonLAUNCHFAILED, api.ReasonCOLLECTFAILED:
+		text += ": " + statusFirstLine(last.Diagnostics)
+	}
+	for _, line := range j.stderrTail(ctx, last.ID) {
+		text += "\n  | " + line
+	}
+	j.note("%s", text)
+	return nil
+}
+
+// endingOf words what has become of a container.
+func endingOf(c api.Container) string {
+	if c.ExitCode == nil {
+		return "is " + strings.ToLower(string(c.State))
+	}
+	return batch.Ending(c.Reason, *c.ExitCode)
+}
+
+// stderrTail is an extra, so a log that cannot be read counts as empty.
+func (j *jobRun) stderrTail(ctx context.Context, id api.ContainerID) []string {
+	log, err := client.Stream(j.client.GetLog(ctx, id, &api.GetLogParams{Name: new("stderr"), Tail: new(int64(stderrTailBytes))}))
+	if err != nil {
+		return nil
+	}
+	defer log.Close()
+	text, _ := io.ReadAll(log)
+	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	return lines[max(0, len(lines)-stderrTailLines):]
+}
+
+func (j *jobRun) fetchResults(ctx context.Context, app api.App) error {
+	if len(j.draft.Job.Ask.Launch.Collect) == 0 {
+		return nil
+	}
+	later := "bobbin fetch " + j.app + " --output " + shellWord(cmp.Or(j.view.Output, "DIR"))
+	if j.view.Output == "" {
+		j.note("get the collected files with: %s", later)
+		return nil
+	}
+	fetched, err := results.Fetch(ctx, j.client, app, j.view.Output)
+	if err != nil {
+		return fmt.Errorf("%w\nTry again with: %s", err, later)
+	}
+	j.note("%s", fetchedText(fetched, j.view.Output))
+	return nil
+}
+
+func viewArguments(view batch.View) (text string) {
+	if view.Output != "" {
+		text += " --output " + shellWord(view.Output)
+	}
+	if view.Prefix {
+		text += " --prefix"
+	}
+	if view.KeepOrder {
+		text += " --keep-order"
+	}
+	return text
+}
+
+// shellWord quotes text for a command that the user is invited to paste.
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w./-]+$`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,192 @@
+package e2e_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/shirou/gopsutil/v4/process"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/test/harness"
+)
+
+const untilGo = `echo up; until [ -e go ]; do sleep 0.05; done; echo down`
+
+// startAttached returns once a task of the job has printed.
+func startAttached(s *harness.Sandbox, flags ...string) (run *harness.Process, id string) {
+	run = s.Start(slices.Concat([]string{"run"}, flags, []string{"--", "sh", "-c", untilGo})...)
+	run.AwaitOutput(`(?m)^up$`)
+	return run, run.AwaitOutput(`application_\d+_\d+`)
+}
+
+func oneNode(t *testing.T) *harness.Cluster {
+	t.Helper()
+	c := harness.StartCluster(t, "")
+	c.StartAgent("n1")
+	return c
+}
+
+func killBuiltInMaster(t *testing.T, c *harness.Cluster) {
+	t.Helper()
+	processes := c.Processes()
+	at := slices.IndexFunc(processes, func(p *process.Process) bool {
+		command, _ := p.Cmdline()
+		return strings.HasSuffix(command, batch.MasterCommand)
+	})
+	require.NotEqual(t, -1, at)
+	require.NoError(t, processes[at].Kill())
+}
+
+func TestRunHeedsSignals(t *testing.T) {
+	c := oneNode(t)
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		run, id := startAttached(c.Sandbox)
+		run.Signal(signal)
+		result := run.Wait()
+		assert.Equal(t, 3, result.Code)
+		assert.Contains(t, result.Stderr, "KILLED "+id)
+		c.RequireIdle()
+	}
+
+	run, id := startAttached(c.Sandbox, "--kill-on-disconnect=5s")
+	run.Kill()
+	assert.Equal(t, api.FinalStatusKILLED, c.Settled(id).FinalStatus)
+
+	run, id = startAttached(c.Sandbox)
+	run.Signal(syscall.SIGHUP)
+	assert.Contains(t, run.Wait().Stderr, "bobbin logs -f "+id)
+	c.Write("go", "")
+	assert.Equal(t, "up\ndown", c.MustRun("logs", "-f", id))
+}
+
+func TestRunEndsAJobThatNobodyReads(t *testing.T) {
+	c := oneNode(t)
+	result := c.Launch(c.Program("sh", "-c", "bobbin run yes | head -n 1")).Wait()
+	assert.Equal(t, "y\n", result.Stdout)
+	assert.Contains(t, result.Stderr, "its output cannot be written")
+	c.RequireIdle()
+}
+
+func TestRunOutlastsTheServerAndRepeatsNoOutput(t *testing.T) {
+	c := oneNode(t)
+	run, _ := startAttached(c.Sandbox)
+	c.RestartServer()
+	c.Write("go", "")
+	result := run.Wait()
+	assert.Equal(t, "up\ndown\n", result.Stdout)
+	assert.Zero(t, result.Code)
+
+	c.Server.Kill()
+	assert.Equal(t, 4, c.Run("run", "true").Code)
+}
+
+func TestANewMasterKnowsHowManyRetriesAreLeft(t *testing.T) {
+	c := oneNode(t)
+	c.Write("tries", "")
+	c.Write("lines", "ok\nspent\nheld\nlate\n")
+	const script = `echo {}.$BOBBIN_TASK_TRY >> tries
+		case {}.$BOBBIN_TASK_TRY in ok.*|late.*) exit 0;; held.2) until [ -e go ]; do sleep 0.05; done;; esac; exit 1`
+	run := c.Start("run", "--each-line", "lines", "--retries", "2", "--max-parallel", "1", "--", "sh", "-c", script)
+	harness.Await(t, "the held try", func() bool { return slices.Contains(c.Lines("tries"), "held.2") })
+	killBuiltInMaster(t, c)
+	run.AwaitOutput("the master was restarted")
+	c.Write("go", "")
+
+	assert.Contains(t, run.Wait().Stderr, "2 of 4 tasks succeeded, 2 failed (1-2)")
+	assert.Equal(t, []string{"ok.1", "spent.1", "spent.2", "spent.3", "held.1", "held.2", "held.3", "late.1"}, c.Lines("tries"))
+}
+
+func TestANewMasterAdoptsAGang(t *testing.T) {
+	c := oneNode(t)
+	run, _ := startAttached(c.Sandbox, "--gang", "-n", "2")
+	killBuiltInMaster(t, c)
+	run.AwaitOutput("the master was restarted")
+	c.Write("go", "")
+	result := run.Wait()
+	assert.Zero(t, result.Code)
+	assert.ElementsMatch(t, []string{"up", "up", "down", "down"}, strings.Fields(result.Stdout))
+}
+
+func TestWhatTheSystemTakesRunsAgainUnlessThatIsForbidden(t *testing.T) {
+	c := oneNode(t)
+	rerun, rerunID := startAttached(c.Sandbox)
+	noRerun, _ := startAttached(c.Sandbox, "--no-rerun")
+	c.StartAgent("n2")
+	require.NoError(t, client.Done(c.Admin.DrainNode(t.Context(), "n1", api.DrainRequest{WithinMs: new(int64(0))})))
+
+	result := noRerun.Wait()
+	assert.Equal(t, 1, result.Code)
+	assert.Contains(t, result.Stderr, "0 of 1 tasks succeeded, 1 failed (0)")
+	rerun.AwaitOutput("up\nup\n")
+	c.Write("go", "")
+	assert.Zero(t, rerun.Wait().Code)
+	assert.Contains(t, c.Run("logs", rerunID, "--task", "0").Stderr, "try 1, was stopped to drain its node on n1")
+}
+
+func TestTasksLearnHowMuchMemoryTheyNeed(t *testing.T) {
+	c := oneNode(t)
+	// The shell holds about 100 MB, and stays long enough for any kind of containment to see it.
+	const hungry = `x=$(head -c 100000000 /dev/zero | tr '\0' x); sleep 2`
+	id := c.MustRun("run", "--detach", "-n", "2", "--max-parallel", "1", "--memory", "32Mi", "--max-memory", "1Gi", "--", "sh", "-c", hungry)
+	require.Equal(t, api.FinalStatusSUCCEEDED, c.Settled(id).FinalStatus)
+	sizes := map[int][]int64{}
+	for _, container := range c.Containers(id) {
+		if container.Task != nil {
+			sizes[*container.Task] = append(sizes[*container.Task], container.Resources.MemoryMiB)
+		}
+	}
+	require.Greater(t, len(sizes[0]), 2)
+	assert.Equal(t, []int64{32, 64}, sizes[0][:2])
+	assert.Equal(t, slices.Max(sizes[0]), sizes[1][0])
+}
+
+func TestTheCommandStaysOutOfSight(t *testing.T) {
+	c := oneNode(t)
+	id := c.MustRun("run", "--detach", "--env", "KEY=hunter2", "--", "sh", "-c", "echo up; exec sleep 600", "hunter2")
+	harness.Await(t, "the task", func() bool {
+		return slices.ContainsFunc(c.Processes(), func(p *process.Process) bool { name, _ := p.Name(); return name == "sleep" })
+	})
+	for _, p := range c.Processes() {
+		command, _ := p.Cmdline()
+		assert.NotContains(t, command, "hunter2")
+	}
+	assert.Equal(t, "sh", c.App(id).Name)
+	assert.NotContains(t, c.Server.Output()+c.Run("logs", id, "--master").Stderr, "hunter2")
+}
+
+func TestLocalRunsShareNothingAndCanBeWatched(t *testing.T) {
+	s := harness.New(t)
+	first, firstID := startAttached(s, "--local", "--memory", "64Mi")
+	second, secondID := startAttached(s, "--local", "--memory", "64Mi")
+	require.NotEqual(t, firstID, secondID)
+	assert.Contains(t, s.MustRun("status", firstID), "1 running")
+
+	s.MustRun("kill", secondID)
+	assert.Equal(t, 3, second.Wait().Code)
+	follower := s.Start("logs", "-f", firstID)
+	follower.AwaitOutput("up")
+	s.Write("go", "")
+	assert.Zero(t, first.Wait().Code)
+	assert.Equal(t, harness.Result{Stdout: "up\ndown\n"}, follower.Wait())
+
+	history, err := os.Stat(s.Path("home", ".local", "state", "bobbin", "local"))
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o700, history.Mode().Perm())
+}
+
+func TestAKilledLocalRunLeavesNothingAndCanBeRetried(t *testing.T) {
+	s := harness.New(t)
+	run, id := startAttached(s, "--local", "--memory", "64Mi")
+	run.Kill()
+	harness.Await(t, "its processes to end", func() bool { return len(s.Processes()) == 0 })
+	assert.Contains(t, s.MustRun("status", id), "KILLED")
+	s.Write("go", "")
+	assert.Equal(t, "up\ndown", s.MustRun("retry", id))
+}
