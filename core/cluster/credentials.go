@@ -19,7 +19,8 @@ func (s *State) AddKey(by record.Caller, key record.Key, retireBy record.Time) {
 			keys = append(keys, old)
 		}
 	}
-	s.credentials.Keys = append(keys, key)
+	keys = append(keys, key)
+	s.credentials.Keys = keys
 	s.saveCredentials()
 	s.audit(by, "key.rotate", key.ID, "")
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
-func (w *world) nodeState(name string) record.NodeState {
-	view, err := w.Node(name)
-	require.NoError(w.t, err)
+func (a *agent) state() record.NodeState {
+	view, err := a.w.Node(a.who.Name)
+	require.NoError(a.w.t, err)
 	return view.State
 }
 
@@ -56,7 +56,7 @@ func TestRestartedAgentIsReconciledBothWays(t *testing.T) {
 
 func TestNameBelongsToItsSecret(t *testing.T) {
 	w := newWorld(t)
-	w.join("n1", 1)
+	n := w.join("n1", 1)
 	claim := func(secret string, rejoining bool) error {
 		_, err := w.RegisterNode(record.Machine{Name: "n1", Resources: slots(1)}, secret, rejoining)
 		return err
@@ -70,7 +70,7 @@ func TestNameBelongsToItsSecret(t *testing.T) {
 	require.NoError(t, claim("another agent's secret", false))
 	w.commit()
 	w.restart()
-	require.Equal(t, record.NodeRunning, w.nodeState("n1"))
+	require.Equal(t, record.NodeRunning, n.state())
 }
 
 func TestLostNodeReturnsOnlyAfterKillingWhatWasGivenUp(t *testing.T) {
@@ -82,7 +82,7 @@ func TestLostNodeReturnsOnlyAfterKillingWhatWasGivenUp(t *testing.T) {
 	w.pass(30 * time.Second)
 
 	require.True(t, n.report().Resync)
-	require.Equal(t, record.NodeLost, w.nodeState("n1"))
+	require.Equal(t, record.NodeLost, n.state())
 	reply := n.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(givenUp)}})
 	require.Equal(t, []ids.Container{givenUp}, reply.Stop)
 	require.Empty(t, reply.Start)
@@ -142,7 +142,7 @@ func TestDrainStopsWhatOutlastsItsDeadline(t *testing.T) {
 	require.Equal(t, []ids.Container{id}, n.report().Stop)
 	require.Empty(t, n.report(stopped(id)).Start)
 	requireCompletion(t, m.ask(), record.ReasonNodeDrained, -106)
-	require.Equal(t, record.NodeDecommissioned, w.nodeState("n1"))
+	require.Equal(t, record.NodeDecommissioned, n.state())
 
 	_, err = w.ResumeNode(admin, "n1")
 	require.NoError(t, err)
@@ -160,11 +160,11 @@ func TestUnhealthyNodeGetsNothingNew(t *testing.T) {
 
 func TestStalledServerBlamesNobody(t *testing.T) {
 	w := newWorld(t)
-	w.join("n1", 1)
+	n := w.join("n1", 1)
 	m := w.unmanaged()
 
 	w.Pardon(w.now.Add(time.Hour))
 	w.pass(time.Hour)
-	require.Equal(t, record.NodeRunning, w.nodeState("n1"))
+	require.Equal(t, record.NodeRunning, n.state())
 	require.Equal(t, record.AppRunning, w.saved(m.id.App).State)
 }

@@ -53,7 +53,8 @@ type playedMaster struct {
 func TestEveryTaskSucceedsDespiteFaults(t *testing.T) {
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			require.Equal(t, playTrial(t, seed), playTrial(t, seed), "the same seed must give the same history")
+			first := playTrial(t, seed)
+			require.Equal(t, first, playTrial(t, seed), "the same seed must give the same history")
 		})
 	}
 }

@@ -176,9 +176,10 @@ func TestCallsShareASlowSaveAndWaitForIt(t *testing.T) {
 		for range 200 {
 			callers.Go(func() {
 				id, err := f.submit()
-				assert.NoError(t, err)
-				_, err = f.store.App(id)
-				assert.NoError(t, err, "it was answered before it was saved")
+				if assert.NoError(t, err) {
+					_, err = f.store.App(id)
+					assert.NoError(t, err, "it was answered before it was saved")
+				}
 			})
 		}
 		callers.Wait()

@@ -179,7 +179,9 @@ func (p *epoch) startWait(c *call) {
 func (p *epoch) abandon(err error) {
 	close(p.over)
 	if p.saving {
-		<-p.saved
+		if saveErr := <-p.saved; saveErr != nil {
+			p.log.Error("the last save failed", "error", saveErr)
+		}
 	}
 	for _, c := range p.answered {
 		c.fail(err)
