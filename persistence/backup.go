@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 
@@ -97,6 +98,9 @@ func Restore(backup, path, keep string) error {
 		return err
 	}
 	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
+	if err := giveToOwnerOf(filepath.Dir(path), pending.File); err != nil {
+		return err
+	}
 	if old != nil {
 		// A link, so that at no moment is there no database and a server would make an empty one.
 		dir := filepath.Dir(keep)
@@ -105,6 +109,16 @@ func Restore(backup, path, keep string) error {
 		}
 	}
 	return install(pending, path)
+}
+
+// giveToOwnerOf lets the server's account open a file that root has restored for it.
+func giveToOwnerOf(dir string, file *os.File) error {
+	info, err := os.Stat(dir)
+	if err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	return file.Chown(int(owner.Uid), int(owner.Gid))
 }
 
 // stage copies r to a private file beside path and verifies the copy, which errors call by label.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -66,6 +67,19 @@ func TestRestoreKeepsWhatItReplaces(t *testing.T) {
 	require.Error(t, Restore(takeBackup(t), path, keep), "what was kept is not replaced either")
 	assert.Equal(t, "damaged", string(contents(t, keep)))
 	storetest.AssertEveryKind(t, mustOpen(t, path))
+}
+
+func TestRootRestoresForTheDirectorysOwner(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can restore for another account")
+	}
+	const account = 54321
+	path := newPath(t)
+	require.NoError(t, os.Chown(filepath.Dir(path), account, account))
+	require.NoError(t, Restore(takeBackup(t), path, path+".old"))
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.EqualValues(t, account, info.Sys().(*syscall.Stat_t).Uid)
 }
 
 func TestARefusedRestoreChangesNothing(t *testing.T) {

@@ -122,11 +122,11 @@ func TestFlippedBitsAreNamed(t *testing.T) {
 func TestShortAndForeignFilesAreNamed(t *testing.T) {
 	trial := newDamageTrial(t)
 	cut := func(size int) func([]byte) []byte { return func(file []byte) []byte { return file[:size] } }
-	assert.ErrorContains(t, trial.open("emptying", cut(0)), "it is empty")
+	require.ErrorContains(t, trial.open("emptying", cut(0)), "it is empty")
 	for _, size := range []int{1, 100, 4096, 8192, len(trial.sound) / 2, len(trial.sound) - 1} {
-		assert.ErrorContains(t, trial.open("cutting", cut(size)), "cut short")
+		require.ErrorContains(t, trial.open("cutting", cut(size)), "cut short")
 	}
-	assert.Error(t, trial.open("text", func([]byte) []byte { return bytes.Repeat([]byte("text\n"), 5000) }))
+	require.Error(t, trial.open("text", func([]byte) []byte { return bytes.Repeat([]byte("text\n"), 5000) }))
 	assert.ErrorContains(t, trial.open("another program's file", func([]byte) []byte {
 		path := newPath(t)
 		db, err := bolt.Open(path, 0o600, nil)
@@ -186,7 +186,7 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 	require.NoError(t, store.Close())
 	before := contents(t, path)
 	_, err := Open(path)
-	assert.ErrorContains(t, err, fmt.Sprintf("%s has format %d, and this bobbin reads only format %d", path, formatVersion+1, formatVersion))
+	require.ErrorContains(t, err, fmt.Sprintf("%s has format %d, and this bobbin reads only format %d", path, formatVersion+1, formatVersion))
 	assert.True(t, bytes.Equal(before, contents(t, path)))
 }
 

@@ -106,7 +106,8 @@ type tally uint64
 
 const oneRecord tally = 1 << 32
 
-func (t *tally) add(value []byte)    { *t = (*t + oneRecord) ^ tally(binary.BigEndian.Uint32(value)) }
+func (t *tally) add(value []byte) { *t = (*t + oneRecord) ^ tally(binary.BigEndian.Uint32(value)) }
+
 func (t *tally) remove(value []byte) { *t = (*t - oneRecord) ^ tally(binary.BigEndian.Uint32(value)) }
 func (t *tally) count() int          { return int(*t / oneRecord) }
 

@@ -3,6 +3,7 @@ package persistence
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -101,8 +102,8 @@ func (tb *table) delete(key []byte) {
 // deleteAll takes keys in rising order. It goes backwards, so that no page's remaining keys
 // have to move up.
 func (tb *table) deleteAll(keys [][]byte) {
-	for i := len(keys) - 1; i >= 0; i-- {
-		tb.delete(keys[i])
+	for _, key := range slices.Backward(keys) {
+		tb.delete(key)
 	}
 }
 
@@ -127,7 +128,8 @@ func (tb *table) wrote(err error) {
 func (tb *table) from(start []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		cursor := tb.bucket.Cursor()
-		for key, value := cursor.Seek(start); key != nil && yield(key, value); key, value = cursor.Next() {
+		for key, value := cursor.Seek(start); key != nil && yield(key, value); {
+			key, value = cursor.Next()
 		}
 	}
 }
@@ -141,7 +143,8 @@ func (tb *table) below(end []byte) iter.Seq2[[]byte, []byte] {
 			cursor.Seek(end)
 			key, value = cursor.Prev()
 		}
-		for ; key != nil && yield(key, value); key, value = cursor.Prev() {
+		for key != nil && yield(key, value) {
+			key, value = cursor.Prev()
 		}
 	}
 }

@@ -81,7 +81,7 @@ func (s *Store) install(received, path, label string, size int64) (err error) {
 	folder := filepath.Dir(path)
 	used, isKnown := s.used[folder]
 	if !isKnown {
-		if _, used, err = disk.List(folder); err != nil {
+		if used, _, err = disk.Measure(folder); err != nil {
 			return err
 		}
 		s.used[folder] = used

@@ -3,6 +3,7 @@ package output
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -74,7 +75,7 @@ func (j *journal) recover() error {
 		}
 	}
 	// A crash can leave the newest segment without its checkpoint.
-	for i := len(j.segments) - 1; i >= 0; i-- {
+	for i := range slices.Backward(j.segments) {
 		if hasCheckpoint, err := j.recoverSegment(i); err != nil {
 			return err
 		} else if hasCheckpoint {

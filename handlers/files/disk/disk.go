@@ -2,7 +2,9 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -74,22 +76,43 @@ func IgnoreMissing(err error) error {
 }
 
 // List returns a directory's files, least recently written first, and the room that they take.
-// A missing directory is empty.
 func List(dir string) (files []fs.FileInfo, size int64, err error) {
-	entries, err := os.ReadDir(dir)
+	err = eachFile(dir, func(file fs.FileInfo) { files, size = append(files, file), size+Footprint(file.Size()) })
+	slices.SortFunc(files, func(a, b fs.FileInfo) int {
+		return cmp.Or(a.ModTime().Compare(b.ModTime()), cmp.Compare(a.Name(), b.Name()))
+	})
+	return files, size, err
+}
+
+// Measure returns the room that a directory's files take and when one was last written, in constant memory.
+func Measure(dir string) (size int64, written time.Time, err error) {
+	err = eachFile(dir, func(file fs.FileInfo) {
+		if size += Footprint(file.Size()); file.ModTime().After(written) {
+			written = file.ModTime()
+		}
+	})
+	return size, written, err
+}
+
+// eachFile takes a missing directory for an empty one.
+func eachFile(dir string, visit func(fs.FileInfo)) error {
+	const page = 1024
+	handle, err := os.Open(dir)
 	if err != nil {
-		return nil, 0, IgnoreMissing(err)
+		return IgnoreMissing(err)
 	}
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err == nil {
-			files, size = append(files, info), size+Footprint(info.Size())
-		} else if IgnoreMissing(err) != nil {
-			return nil, 0, err
+	defer handle.Close()
+	for {
+		files, err := handle.Readdir(page)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, file := range files {
+			visit(file)
 		}
 	}
-	slices.SortStableFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
-	return files, size, nil
 }
 
 // Footprint returns the room that a file takes, so that a million tiny ones count too.

@@ -98,15 +98,11 @@ func (s Shelf) Folders() ([]Folder, error) {
 		if err != nil {
 			continue
 		}
-		files, size, err := List(s.Path(id))
+		size, written, err := Measure(s.Path(id))
 		if err != nil {
 			return nil, err
 		}
-		folder := Folder{App: id, Size: size + Footprint(0)}
-		if len(files) > 0 {
-			folder.Written = files[len(files)-1].ModTime()
-		}
-		folders = append(folders, folder)
+		folders = append(folders, Folder{App: id, Size: size + Footprint(0), Written: written})
 	}
 	slices.SortStableFunc(folders, func(a, b Folder) int { return a.Written.Compare(b.Written) })
 	return folders, nil

@@ -1,0 +1,77 @@
+package e2e_test
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/test/harness"
+)
+
+const smallDisk = 8 << 20
+
+// startOnASmallDisk returns a cluster whose server keeps its data on a file system of its own.
+func startOnASmallDisk(t *testing.T) *harness.Cluster {
+	c := harness.StartCluster(t, "")
+	c.Server.Stop()
+	data, moved := c.Path("server"), c.Path("moved")
+	require.NoError(t, os.Rename(data, moved))
+	require.NoError(t, os.Mkdir(data, 0o700))
+	if err := syscall.Mount("tmpfs", data, "tmpfs", 0, "size=8m,mode=700"); err != nil {
+		t.Skipf("a small disk needs the right to mount a tmpfs: %v", err)
+	}
+	t.Cleanup(func() { assert.NoError(t, syscall.Unmount(data, syscall.MNT_DETACH)) })
+	for _, name := range []string{"bobbin.db", "admin.token"} {
+		content, err := os.ReadFile(c.Path("moved", name))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(c.Path("server", name), content, 0o600))
+	}
+	c.RestartServer()
+	return c
+}
+
+func TestAFullDiskRefusesWritesLosesNothingAndRecovers(t *testing.T) {
+	t.Parallel()
+	c, ctx := startOnASmallDisk(t), t.Context()
+	j := startHandJob(t, c)
+	j.node.push(j.chunk("stdout", 0, "before "))
+	filler, long := c.Path("server", "filler"), strings.Repeat("x", 100_000)
+	require.ErrorIs(t, os.WriteFile(filler, make([]byte, smallDisk), 0o600), syscall.ENOSPC)
+
+	_, err := j.node.send(ndjson(t, j.chunk("stdout", 7, long)))
+	assert.Equal(t, "disk_full", client.Code(err), "%v", err)
+	refusedWith(t, "disk_full")(j.node.UploadResultsWithBody(ctx, j.container, "application/x-tar", strings.NewReader(long)))
+	acknowledged, large := []string{j.app}, managedApp("echo", long)
+	for {
+		submitted, err := client.Decode[api.Submitted](c.Admin.SubmitApp(ctx, nil, large))
+		if err != nil {
+			require.Equal(t, "disk_full", client.Code(err), "%v", err)
+			break
+		}
+		acknowledged = append(acknowledged, submitted.ID)
+	}
+	assert.Equal(t, "before ", j.log(api.GetLogParams{}))
+	c.MustRun("backup", "full.db")
+
+	require.NoError(t, os.Remove(filler))
+	submitted, err := client.Retry(ctx, harness.Patience, func() (api.Submitted, error) {
+		return client.Decode[api.Submitted](c.Admin.SubmitApp(ctx, nil, large))
+	})
+	require.NoError(t, err)
+	j.node.push(j.chunk("stdout", 7, long))
+
+	c.RestartServer()
+	assert.Equal(t, "before "+long, j.log(api.GetLogParams{}))
+	var found []string
+	for app, err := range c.Admin.Apps(ctx, api.ListAppsParams{}) {
+		require.NoError(t, err)
+		found = append(found, app.ID)
+	}
+	assert.ElementsMatch(t, append(acknowledged, submitted.ID), found)
+}
