@@ -77,10 +77,7 @@ func (s *Server) DownloadResults(ctx context.Context, r DownloadResultsRequestOb
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.actingUser(ctx); err != nil {
-		return nil, err
-	}
-	app, err := s.appWithOutput(ctx, id.App())
+	app, err := s.privateApp(ctx, id.App())
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +108,10 @@ func (s *Server) ownContainer(ctx context.Context, container string) (cluster.St
 	if err != nil {
 		return cluster.StartOrder{}, err
 	}
-	caller := auth.From(ctx)
-	node := cluster.NodeSession{Name: caller.Node, Session: caller.Session}
+	node, err := ownNode(ctx, auth.From(ctx).Node)
+	if err != nil {
+		return cluster.StartOrder{}, err
+	}
 	return engine.Call(ctx, s.Engine, func(state *cluster.State) (cluster.StartOrder, error) { return state.HeldOne(node, id) })
 }
 

@@ -54,7 +54,7 @@ func (s *Server) openLogs(ctx context.Context, container string) (*output.Logs, 
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.appWithOutput(ctx, id.App()); err != nil {
+	if _, err := s.privateApp(ctx, id.App()); err != nil {
 		return nil, err
 	}
 	return s.Output.Logs(ctx, id)

@@ -18,7 +18,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/handlers/auth"
 	"github.com/bobbin-cluster/bobbin/handlers/output"
 )
 
@@ -36,14 +35,15 @@ var chunkLines = sync.Pool{New: func() any { return new([maxChunkLine]byte) }}
 
 // PushOutput stores what a node's containers have written.
 func (s *Server) PushOutput(ctx context.Context, r PushOutputRequestObject) (PushOutputResponseObject, error) {
-	if node := auth.From(ctx).Node; node != r.ID {
-		return nil, refusal.Forbidden.New("wrong_node", "this token is that of the node %s, not %s", node, r.ID)
+	node, err := ownNode(ctx, r.ID)
+	if err != nil {
+		return nil, err
 	}
 	pushed, err := readChunks(http.MaxBytesReader(nil, io.NopCloser(r.Body), maxPushBytes))
 	if err != nil {
 		return nil, err
 	}
-	held, err := s.heldAmong(ctx, pushed)
+	held, err := s.heldAmong(ctx, node, pushed)
 	if err != nil {
 		return nil, err
 	}
@@ -75,14 +75,12 @@ func (s *Server) PushOutput(ctx context.Context, r PushOutputRequestObject) (Pus
 	return receipt, nil
 }
 
-// heldAmong returns those of the chunks' containers that the calling node holds.
-func (s *Server) heldAmong(ctx context.Context, pushed []pushedChunk) (map[ids.Container]*record.Container, error) {
+// heldAmong returns those of the chunks' containers that the node holds.
+func (s *Server) heldAmong(ctx context.Context, node cluster.NodeSession, pushed []pushedChunk) (map[ids.Container]*record.Container, error) {
 	named := make([]ids.Container, len(pushed))
 	for i := range pushed {
 		named[i] = pushed[i].id
 	}
-	caller := auth.From(ctx)
-	node := cluster.NodeSession{Name: caller.Node, Session: caller.Session}
 	orders, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (map[ids.Container]cluster.StartOrder, error) {
 		return state.Held(node, named)
 	})

@@ -8,8 +8,6 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/core/ids"
-	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
 	"github.com/bobbin-cluster/bobbin/handlers/output"
 )
@@ -23,7 +21,7 @@ func (s *Server) GetOutput(ctx context.Context, r GetOutputRequestObject) (GetOu
 	if err != nil {
 		return nil, err
 	}
-	app, err := s.appWithOutput(ctx, id)
+	app, err := s.privateApp(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -42,19 +40,6 @@ func (s *Server) GetOutput(ctx context.Context, r GetOutputRequestObject) (GetOu
 		reply := newLiveReply(w, "application/x-ndjson")
 		return events.SendTo(ctx, eventSink{reply, json.NewEncoder(reply)})
 	}), nil
-}
-
-// appWithOutput returns an application whose logs and results the caller may read.
-func (s *Server) appWithOutput(ctx context.Context, id ids.App) (record.App, error) {
-	app, err := s.Engine.History().App(id)
-	if err != nil {
-		return app, err
-	}
-	caller := auth.From(ctx)
-	if caller.Caller().Sees(&app) && (caller.Role != auth.Master || caller.Attempt.App == id) {
-		return app, nil
-	}
-	return app, refusal.Forbidden.New("not_owner", "only %s and administrators may read the output of %s", app.User, id)
 }
 
 // writtenReply is a reply that writes itself, since the generated ones copy from a reader.

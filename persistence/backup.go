@@ -18,13 +18,12 @@ import (
 // Backup writes a consistent copy of the database while saves go on.
 func (s *Store) Backup(w io.Writer) error {
 	// No page is reused while a transaction reads, so a slow receiver would make the file swell.
-	// It gets a local copy, unless there is no room for one.
+	// It gets a local copy, unless none can be made, as on a full disk.
 	spool, err := s.spool()
-	if isDiskFull(err) {
-		return s.copyTo(w)
-	}
-	if err != nil {
+	if refusal.Unavailable.Is(err) {
 		return err
+	} else if err != nil {
+		return s.copyTo(w)
 	}
 	defer spool.Close()
 	if err := verify(spool, s.path); err != nil {

@@ -39,16 +39,12 @@ func (s *Store) explainWrite(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case isDiskFull(err):
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return refusal.Unavailable.New("disk_full",
 			"the disk that holds %s is full: nothing saved is lost, and the server carries on once there is room", s.path)
 	default:
 		return refusal.Unavailable.New("storage_failed", "the database %s cannot be written: %v", s.path, err)
 	}
-}
-
-func isDiskFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 func (t *txn) add(b *record.Batch) {

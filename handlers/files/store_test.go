@@ -130,6 +130,18 @@ func TestUploadsExpireUnlessTheyAreNeeded(t *testing.T) {
 	}
 }
 
+func TestUploadsStayForAnApplicationThatStillWaits(t *testing.T) {
+	w := newWorld(t)
+	old := w.limits.MaxAge + time.Hour
+	earlier, forIt, foreign := w.upload("ci", "earlier", old+2*grace), w.upload("ci", "for it", old), w.upload("analyst", "foreign", old)
+	waiting := record.App{ID: storetest.AppID(1), User: "ci", State: record.AppAccepted, SubmittedAt: record.At(time.Now().Add(-old))}
+	require.NoError(t, w.db.Save(&record.Batch{Apps: []record.App{waiting}}))
+	require.NoError(t, w.sweep(time.Now(), nil))
+	assert.True(t, w.has("ci", forIt))
+	assert.False(t, w.has("ci", earlier))
+	assert.False(t, w.has("analyst", foreign))
+}
+
 func TestResultsLastUntilTheirApplicationIsOld(t *testing.T) {
 	w := newWorld(t)
 	app := record.App{ID: storetest.AppID(1)}

@@ -2,13 +2,16 @@ package files
 
 import (
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
@@ -38,13 +41,22 @@ func (s *Store) sweep(now time.Time, inUse map[cluster.UserFile]bool) error {
 		byUser[filepath.Dir(it.upload)] += it.size
 	}
 	var failures []error
+	waiting := sync.OnceValues(s.waitingSince)
 	for _, it := range items {
 		user := filepath.Dir(it.upload)
 		isCrowded := total > s.limits.MaxBytes || it.upload != "" && byUser[user] > s.folderLimit()/2
 		if !isCrowded && now.Sub(it.usedAt) <= s.limits.MaxAge {
 			continue
 		}
-		isRemoved, err := s.remove(it, now.Add(-grace))
+		submitted, err := waiting()
+		if err != nil {
+			return err
+		}
+		needed := now
+		if at, isWaiting := submitted[user]; isWaiting {
+			needed = at
+		}
+		isRemoved, err := s.remove(it, needed.Add(-grace))
 		if failures = append(failures, err); isRemoved {
 			total -= it.size
 			byUser[user] -= it.size
@@ -66,6 +78,19 @@ func (s *Store) touchAll(inUse map[cluster.UserFile]bool, now time.Time) error {
 		}
 	}
 	return nil
+}
+
+// waitingSince returns, by user's folder, the earliest submission that still waits for its master.
+// That master may yet name any file that was uploaded for it.
+func (s *Store) waitingSince() (map[string]time.Time, error) {
+	apps, err := s.history.Apps(ids.App{}, math.MaxInt, func(app *record.App) bool {
+		return app.State == record.AppSubmitted || app.State == record.AppAccepted
+	})
+	since := map[string]time.Time{}
+	for _, app := range apps { // newest first
+		since[s.folderOf(app.User)] = app.SubmittedAt.UTC()
+	}
+	return since, err
 }
 
 // items lists the store's content, least recently used first.

@@ -53,12 +53,16 @@ func (s *Store) Download(user, hash string) (*os.File, error) {
 	return file, explainMissing(err, hash)
 }
 
-// uploadPath spells the user in hex, which is safe as a name and keeps letter cases apart on any file system.
+// folderOf spells the user in hex, which is safe as a name and keeps letter cases apart on any file system.
+func (s *Store) folderOf(user string) string {
+	return filepath.Join(s.uploads, "user-"+hex.EncodeToString([]byte(user)))
+}
+
 func (s *Store) uploadPath(user, hash string) (string, error) {
 	if raw, err := hex.DecodeString(hash); err != nil || len(raw) != sha256.Size {
 		return "", refusal.Invalid.New("malformed_hash", "%.100q is not a SHA-256, which is 64 hex digits", hash)
 	}
-	return filepath.Join(s.uploads, "user-"+hex.EncodeToString([]byte(user)), hash), nil
+	return filepath.Join(s.folderOf(user), hash), nil
 }
 
 func explainMissing(err error, hash string) error {

@@ -61,7 +61,7 @@ func TestOutputIsWrittenByItsNodeAndReadByItsOwner(t *testing.T) {
 
 	other := joinByHand(t, c, "other", oneSlot)
 	assert.True(t, other.push(j.chunk("stdout", 7, " forged"))[0].Closed)
-	refusedWith(t, "wrong_node")(other.PushOutputWithBody(ctx, j.node.name, "application/x-ndjson", strings.NewReader("")))
+	refusedWith(t, "foreign_node")(other.PushOutputWithBody(ctx, j.node.name, "application/x-ndjson", strings.NewReader("")))
 	text, err := bodyText(c.Admin.GetLog(ctx, j.container, nil))
 	require.NoError(t, err)
 	assert.Equal(t, "private", text)
@@ -133,7 +133,7 @@ func TestFilesGoOnlyWhereALaunchSendsThem(t *testing.T) {
 	refusedWith(t, "foreign_container")(other.UploadResultsWithBody(ctx, j.container, "application/x-tar", strings.NewReader("forged")))
 	sibling, err := client.Decode[api.Submitted](j.owner.SubmitApp(ctx, nil, api.Submission{Name: "sibling"}))
 	require.NoError(t, err)
-	refusedWith(t, "not_owner")(c.Client(sibling.MasterToken).DownloadResults(ctx, j.container))
+	refusedWith(t, "foreign_app")(c.Client(sibling.MasterToken).DownloadResults(ctx, j.container))
 	for _, reader := range []*client.Client{j.owner, j.master, c.Admin} {
 		text, err = bodyText(reader.DownloadResults(ctx, j.container))
 		require.NoError(t, err)
