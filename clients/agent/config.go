@@ -1,13 +1,28 @@
 package agent
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
 	"time"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/account"
+	"github.com/bobbin-cluster/bobbin/clients/agent/machine"
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
 // Config describes a node. Only DataDir, Server and Token are required.
 type Config struct {
 	DataDir string
+	WorkDir string // holds the containers' directories; default: DataDir, if their accounts can reach it
 	Server  string // the server's URL
 	Token   string // a join token; a node that has registered before needs none
 	CAFile  string // certificates to trust, where the token pins none
@@ -28,7 +43,7 @@ type Config struct {
 	// ShareAccount lets an agent that cannot switch user run everyone's containers under its own account.
 	ShareAccount bool
 	// UIDs are given to users who have no account on the node.
-	UIDs UIDRange
+	UIDs account.Range
 
 	// Ephemeral ties the node to this process: however it ends, the supervisor and all
 	// containers end too. Such a node serves the starter alone.
@@ -51,5 +66,92 @@ type Config struct {
 	Log        *slog.Logger // default: silent
 }
 
-// UIDRange holds the user ids from First to Last.
-type UIDRange struct{ First, Last uint32 }
+// Defaults returns the values that stand in for a Config's zeros and do not depend on the machine.
+func Defaults() Config {
+	return Config{
+		UIDs:         account.Range{First: 1_900_000_000, Last: 1_900_999_999},
+		MaxProcesses: 16384, StopGrace: 5 * time.Second,
+		CacheMiB: 10 << 10, UnpackMiB: 32 << 10, ResultsMiB: 16 << 10,
+		MinFreeDiskMiB: 256, HealthInterval: 30 * time.Second,
+	}
+}
+
+func (c *Config) complete() (err error) {
+	d := Defaults()
+	c.UIDs, c.MaxProcesses, c.StopGrace = cmp.Or(c.UIDs, d.UIDs), cmp.Or(c.MaxProcesses, d.MaxProcesses), cmp.Or(c.StopGrace, d.StopGrace)
+	c.CacheMiB, c.UnpackMiB, c.ResultsMiB = cmp.Or(c.CacheMiB, d.CacheMiB), cmp.Or(c.UnpackMiB, d.UnpackMiB), cmp.Or(c.ResultsMiB, d.ResultsMiB)
+	c.MinFreeDiskMiB, c.HealthInterval = cmp.Or(c.MinFreeDiskMiB, d.MinFreeDiskMiB), cmp.Or(c.HealthInterval, d.HealthInterval)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	if c.DataDir == "" {
+		return errors.New("the agent needs a data directory")
+	}
+	if c.Executable == "" {
+		if c.Executable, err = os.Executable(); err != nil {
+			return err
+		}
+	}
+	for _, path := range []*string{&c.DataDir, &c.WorkDir, &c.Executable, &c.HealthScript} {
+		if *path != "" {
+			if *path, err = filepath.Abs(*path); err != nil {
+				return err
+			}
+		}
+	}
+	if c.HealthScript != "" {
+		if _, err := exec.LookPath(c.HealthScript); err != nil {
+			return fmt.Errorf("cannot run the health script: %w", err)
+		}
+	}
+	return nil
+}
+
+// describe returns the node as the server is to know it, detecting what is not stated.
+func (c *Config) describe(ctx context.Context) (api.NodeRegistration, error) {
+	size := resource.Amounts{MemoryMiB: c.MemoryMiB, MilliCores: c.MilliCores}
+	if size.MemoryMiB == 0 || size.MilliCores == 0 {
+		detected, err := machine.Size()
+		if err != nil {
+			return api.NodeRegistration{}, err
+		}
+		size.MemoryMiB, size.MilliCores = cmp.Or(size.MemoryMiB, detected.MemoryMiB), cmp.Or(size.MilliCores, detected.MilliCores)
+	}
+	gpus, err := c.findGPUs(ctx)
+	node := api.NodeRegistration{
+		Resources: api.NewResources(size), Gpus: gpus,
+		Address: c.Address, Rack: c.Rack, Partition: c.Partition, Attributes: c.Attributes, Version: c.Version,
+	}
+	node.Resources.Custom = map[string]float64{}
+	maps.Copy(node.Resources.Custom, c.Custom)
+	if len(gpus) > 0 {
+		node.Resources.Custom[resource.GPU] = float64(len(gpus))
+	}
+	return node, err
+}
+
+func (c *Config) findGPUs(ctx context.Context) ([]string, error) {
+	const maxGPUs = 256
+	count, counted := c.Custom[resource.GPU]
+	switch {
+	case counted && (count != float64(int(count)) || count > maxGPUs):
+		return nil, fmt.Errorf("a node has a whole number of GPUs, at most %d, not %v", maxGPUs, count)
+	case counted && c.GPUs != nil && len(c.GPUs) != int(count):
+		return nil, fmt.Errorf("%v GPUs are stated, but %d are named", count, len(c.GPUs))
+	case c.GPUs != nil:
+		return c.GPUs, nil
+	case counted:
+		ids := make([]string, int(count))
+		for i := range ids {
+			ids[i] = strconv.Itoa(i)
+		}
+		return ids, nil
+	}
+	var visible *string
+	if value, set := os.LookupEnv(gpuVariable); set {
+		visible = &value
+	}
+	ids, err := machine.GPUs(ctx, visible)
+	if err != nil {
+		c.Log.Warn("this node offers no GPUs", "error", err)
+	}
+	return ids, nil
+}

@@ -1,0 +1,260 @@
+package contain
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/opencontainers/cgroups"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+const (
+	// A new cgroup costs as much as a short task, so one that never held more than reusableBytes
+	// is used again. That much of an earlier container's peak can show in a later one's.
+	reusableBytes = 8 * MiB
+	maxIdleGroups = 64
+	// Below this the kernel could not finish starting a process.
+	minMemoryMiB = 4
+)
+
+// hierarchy is a cgroup of either version that holds one cgroup for each container.
+type hierarchy interface {
+	kind() api.Containment
+	dirs() []string
+	create(name string) (group, error)
+	remove() error
+}
+
+// group is one container's cgroup.
+type group interface {
+	fork(path string, argv []string, attr *syscall.ProcAttr) (int, error)
+	// setLimits returns errOverLimit if more memory than the new limit is in use.
+	setLimits(Limits) error
+	processes() []int
+	// memory returns the bytes that the kernel cannot drop, and those of cached files, which it can.
+	memory() (held, cached int64)
+	// peak includes cached files. It is zero where the kernel keeps none.
+	peak() int64
+	oomKills() int64
+	cpu() time.Duration
+	remove() error
+}
+
+var errOverLimit = errors.New("more memory is in use than the limit allows")
+
+type cgroupHost struct {
+	hierarchy hierarchy
+
+	mu      sync.Mutex
+	idle    []*cgroupBox
+	created int
+}
+
+type cgroupBox struct {
+	group
+	host      *cgroupHost
+	limits    Limits
+	cpuBefore time.Duration
+	usage     Usage
+}
+
+func newCgroupHost() (Host, error) {
+	if _, err := os.Stat(cgroupRoot); err != nil {
+		return nil, err
+	}
+	open, name := openV1, "bobbin-"+strings.ToLower(rand.Text()[:10])
+	if cgroups.IsCgroup2UnifiedMode() {
+		open = openV2
+	}
+	h, err := open(name)
+	if err != nil {
+		return nil, err
+	}
+	// A first box shows that the controllers work, and is ready for the first container.
+	host := &cgroupHost{hierarchy: h}
+	box, err := host.Open("", Limits{MemoryMiB: 1024, Processes: 1024})
+	if err != nil {
+		return nil, errors.Join(err, host.Close())
+	}
+	box.Close(Usage{})
+	return host, nil
+}
+
+func (h *cgroupHost) Kind() api.Containment { return h.hierarchy.kind() }
+
+func (h *cgroupHost) Cgroups() []string { return h.hierarchy.dirs() }
+
+func (h *cgroupHost) Close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, box := range h.idle {
+		_ = box.remove() // what remains makes the hierarchy's removal fail
+	}
+	h.idle = nil
+	return h.hierarchy.remove()
+}
+
+func (h *cgroupHost) Open(_ string, limits Limits) (Box, error) {
+	box, err := h.take()
+	if err != nil {
+		return nil, fmt.Errorf("create a cgroup: %w", err)
+	}
+	if err := box.SetLimits(limits); err != nil {
+		return nil, errors.Join(err, box.remove())
+	}
+	return box, nil
+}
+
+func (h *cgroupHost) take() (*cgroupBox, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if last := len(h.idle) - 1; last >= 0 {
+		box := h.idle[last]
+		h.idle = h.idle[:last]
+		return box, nil
+	}
+	h.created++
+	g, err := h.hierarchy.create(strconv.Itoa(h.created))
+	return &cgroupBox{group: g, host: h}, err
+}
+
+func (h *cgroupHost) keep(box *cgroupBox) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.idle) == maxIdleGroups {
+		return false
+	}
+	h.idle = append(h.idle, box)
+	return true
+}
+
+func (b *cgroupBox) Fork(path string, argv []string, attr *syscall.ProcAttr) (int, error) {
+	return b.fork(path, argv, attr)
+}
+
+func (b *cgroupBox) SetLimits(limits Limits) error {
+	if limits.MemoryMiB > 0 {
+		limits.MemoryMiB = max(limits.MemoryMiB, minMemoryMiB)
+	}
+	if limits == b.limits {
+		return nil
+	}
+	b.limits = limits
+	err := b.setLimits(limits)
+	if errors.Is(err, errOverLimit) {
+		b.usage.OutOfMemory = true
+		return nil
+	}
+	return err
+}
+
+func (b *cgroupBox) Processes() []int { return b.processes() }
+
+func (b *cgroupBox) Sample() bool {
+	held, _ := b.memory()
+	b.usage.PeakBytes = max(b.usage.PeakBytes, held)
+	b.usage.OutOfMemory = b.usage.OutOfMemory || b.oomKills() > 0
+	return b.usage.OutOfMemory
+}
+
+func (b *cgroupBox) Close(reaped Usage) Usage {
+	usage, peak, cpu := b.usage, b.peak(), b.cpu()
+	usage.CPU = max(reaped.CPU, cpu-b.cpuBefore)
+	usage.OutOfMemory = usage.OutOfMemory || b.oomKills() > 0
+	switch {
+	case peak == 0:
+		usage.PeakBytes = max(usage.PeakBytes, reaped.PeakBytes)
+	case peak <= reusableBytes || usage.OutOfMemory:
+		usage.PeakBytes = peak
+	default: // files that were only read or written are not memory that the container needed
+		_, cached := b.memory()
+		usage.PeakBytes = max(usage.PeakBytes, min(peak, reaped.PeakBytes), peak-cached)
+	}
+	b.usage, b.cpuBefore = Usage{}, cpu
+	if peak == 0 || peak > reusableBytes || usage.OutOfMemory || !b.host.keep(b) {
+		_ = b.remove() // what remains goes with the hierarchy
+	}
+	return usage
+}
+
+// cpuShares is 1024 for each vcore. A master with no vcores still has tasks waiting on it, so it counts as one.
+func cpuShares(milliCores int64) int64 {
+	const perCore, fewest, most = 1024, 2, 262144
+	if milliCores == 0 {
+		return perCore
+	}
+	return min(max(milliCores*perCore/1000, fewest), most)
+}
+
+// pidsBelow lists a cgroup's processes, nested cgroups' included, but never the caller.
+func pidsBelow(dir string) []int {
+	pids, _ := cgroups.GetAllPids(dir) // a nested cgroup may vanish meanwhile
+	return slices.DeleteFunc(pids, func(pid int) bool { return pid == os.Getpid() || pid == 0 })
+}
+
+func sweepCgroups(dirs []string) error {
+	for _, dir := range dirs {
+		Kill(func() []int { return pidsBelow(dir) })
+	}
+	return removeCgroups(dirs)
+}
+
+func removeCgroups(dirs []string) error {
+	var errs []error
+	for _, dir := range dirs {
+		errs = append(errs, cgroups.RemovePath(dir))
+	}
+	return errors.Join(errs...)
+}
+
+func readText(dir, file string) string {
+	text, _ := cgroups.ReadFile(dir, file) // not every kernel has every file
+	return strings.TrimSpace(text)
+}
+
+func parseNumber(text string) int64 {
+	number, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64) // "max" is zero, which is no limit
+	return number
+}
+
+func writeNumber(dir, file string, number int64) error {
+	return cgroups.WriteFile(dir, file, strconv.FormatInt(number, 10))
+}
+
+// ifSupported forgives the absence of a control file.
+func ifSupported(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// gauge is a short control file that stays open, because it is read for every container.
+type gauge struct{ file *os.File }
+
+func openGauge(dir, file string) gauge {
+	f, _ := cgroups.OpenFile(dir, file, os.O_RDONLY) // an absent one reads as empty
+	return gauge{f}
+}
+
+func (g gauge) text() string {
+	var buffer [512]byte
+	n, _ := syscall.Pread(int(g.file.Fd()), buffer[:], 0)
+	return string(buffer[:max(n, 0)])
+}
+
+func closeGauges(gauges ...gauge) {
+	for _, g := range gauges {
+		_ = g.file.Close()
+	}
+}

@@ -1,0 +1,184 @@
+package contain
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+	"golang.org/x/sys/unix"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+// surveyLife is how long one look at the processes serves every box that only wants to measure.
+const surveyLife = 100 * time.Millisecond
+
+// tracker is the host without cgroups. It works out whose each process is.
+type tracker struct {
+	family family
+
+	mu       sync.Mutex
+	boxes    map[*trackedBox]bool
+	surveyed time.Time
+	// runaways are the processes that left their box's session, with the boxes that each may be from.
+	runaways map[identity][]*trackedBox
+}
+
+// identity outlasts the reuse of a pid.
+type identity struct {
+	pid     int
+	created int64
+}
+
+type trackedBox struct {
+	tracker *tracker
+	marker  string
+	limit   int64
+	usage   Usage
+
+	session int   // guarded by the tracker
+	pids    []int // guarded by the tracker
+}
+
+// Portable returns a host that needs nothing but POSIX sessions and a list of processes.
+func Portable() Host { return &tracker{family: everyone{}, boxes: map[*trackedBox]bool{}} }
+
+func (*tracker) Kind() api.Containment { return api.ContainmentBESTEFFORT }
+
+func (*tracker) Cgroups() []string { return nil }
+
+func (*tracker) Close() error { return nil }
+
+func (t *tracker) Open(marker string, limits Limits) (Box, error) {
+	process.EnableBootTimeCache(true) // or creation times would drift
+	box := &trackedBox{tracker: t, marker: marker, limit: limits.MemoryMiB * MiB}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.boxes[box] = true
+	return box, nil
+}
+
+// pidsOf returns a box's processes according to a survey that began no earlier than since.
+func (t *tracker) pidsOf(box *trackedBox, since time.Time) []int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.surveyed.Before(since) {
+		t.survey()
+	}
+	return box.pids
+}
+
+func (t *tracker) survey() {
+	t.surveyed = time.Now()
+	sessions, markers := map[int]*trackedBox{}, map[string]*trackedBox{}
+	for box := range t.boxes {
+		box.pids, markers[box.marker] = nil, box
+		if box.session != 0 {
+			sessions[box.session] = box
+		}
+	}
+	owners, runaways := map[int]*trackedBox{}, map[identity][]*trackedBox{}
+	for _, m := range t.family.members() {
+		session, err := unix.Getsid(m.pid)
+		if err != nil {
+			continue
+		}
+		owner := sessions[session]
+		if owner == nil {
+			owner = t.trace(m.pid, owners[m.parent], markers, runaways)
+		}
+		// The zombies of a closed family are reaped here, and soon.
+		if owners[m.pid] = owner; owner != nil && (t.family.closed() || isAlive(m.pid)) {
+			owner.pids = append(owner.pids, m.pid)
+		}
+	}
+	t.runaways = runaways
+}
+
+// trace finds the box of a process that is in no box's session, and notes what it learns in runaways.
+// One that hides all trace of its origin falls to the last of the boxes that could have started it.
+func (t *tracker) trace(pid int, parent *trackedBox, markers map[string]*trackedBox, runaways map[identity][]*trackedBox) *trackedBox {
+	created, err := handle(pid).CreateTime()
+	if err != nil {
+		return nil
+	}
+	id := identity{pid, created}
+	suspects := slices.DeleteFunc(t.runaways[id], func(box *trackedBox) bool { return !t.boxes[box] })
+	if parent != nil {
+		suspects = []*trackedBox{parent}
+	}
+	if len(suspects) != 1 {
+		for _, entry := range environment(pid) {
+			if box := markers[entry]; box != nil {
+				suspects = []*trackedBox{box}
+			}
+		}
+	}
+	if len(suspects) == 0 && t.family.closed() {
+		suspects = slices.Collect(maps.Keys(t.boxes))
+	}
+	if runaways[id] = suspects; len(suspects) == 1 {
+		return suspects[0]
+	}
+	return nil
+}
+
+func (b *trackedBox) Fork(path string, argv []string, attr *syscall.ProcAttr) (int, error) {
+	pid, err := syscall.ForkExec(path, argv, attr)
+	b.tracker.mu.Lock()
+	defer b.tracker.mu.Unlock()
+	b.session = pid
+	return pid, err
+}
+
+func (b *trackedBox) SetLimits(limits Limits) error {
+	b.limit = limits.MemoryMiB * MiB
+	return nil
+}
+
+func (b *trackedBox) Processes() []int {
+	if errors.Is(syscall.Kill(b.session, 0), syscall.ESRCH) && !b.tracker.family.mayHaveOrphans() {
+		return nil
+	}
+	return b.tracker.pidsOf(b, time.Now())
+}
+
+func (b *trackedBox) Sample() bool {
+	var resident int64
+	var cpu float64
+	sizes := map[int]int64{}
+	for _, pid := range b.tracker.pidsOf(b, time.Now().Add(-surveyLife)) {
+		if memory, err := handle(pid).MemoryInfo(); err == nil {
+			sizes[pid] = int64(memory.RSS)
+			resident += sizes[pid]
+		}
+		if times, err := handle(pid).Times(); err == nil {
+			cpu += times.User + times.System
+		}
+	}
+	b.usage.CPU = max(b.usage.CPU, time.Duration(cpu*float64(time.Second)))
+	if resident > b.usage.PeakBytes || b.exceeds(resident) {
+		var own int64
+		for pid, size := range sizes {
+			own += ownBytes(pid, size)
+		}
+		b.usage.PeakBytes = max(b.usage.PeakBytes, own)
+		b.usage.OutOfMemory = b.usage.OutOfMemory || b.exceeds(own)
+	}
+	return b.usage.OutOfMemory
+}
+
+func (b *trackedBox) exceeds(bytes int64) bool { return b.limit > 0 && bytes > b.limit }
+
+func (b *trackedBox) Close(reaped Usage) Usage {
+	b.tracker.mu.Lock()
+	defer b.tracker.mu.Unlock()
+	delete(b.tracker.boxes, b)
+	b.usage.PeakBytes = max(b.usage.PeakBytes, reaped.PeakBytes)
+	b.usage.CPU = max(b.usage.CPU, reaped.CPU)
+	return b.usage
+}

@@ -1,0 +1,99 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/machine"
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+const (
+	diskInterval     = 2 * time.Second
+	minScriptTimeout = 30 * time.Second
+	// quarantine is how long a node stays unhealthy after a write failed on a disk that looks fine.
+	quarantine = 10 * time.Second
+)
+
+// health judges whether the node should be given containers.
+type health struct {
+	node    *node
+	current api.Health
+
+	dirs        []string
+	script      error
+	failure     error // of a write
+	failedUntil time.Time
+}
+
+func (h *health) setDirs(dirs ...string) { h.dirs = dirs }
+
+// check makes the first judgement, before the node can be given anything.
+func (h *health) check(ctx context.Context) {
+	h.script = h.runScript(ctx)
+	h.current.Healthy = true
+	h.judge()
+}
+
+func (h *health) runScript(ctx context.Context) error {
+	if c := &h.node.config; c.HealthScript != "" {
+		return machine.CheckScript(ctx, c.HealthScript, max(c.HealthInterval, minScriptTimeout))
+	}
+	return nil
+}
+
+func (h *health) watch() {
+	n := h.node
+	var script sync.WaitGroup
+	defer script.Wait()
+	script.Go(func() {
+		for n.config.HealthScript != "" && sleep(n.ctx, n.config.HealthInterval) == nil {
+			err := h.runScript(n.ctx)
+			n.post(func() {
+				h.script = err
+				h.judge()
+			})
+		}
+	})
+	for sleep(n.ctx, diskInterval) == nil {
+		n.post(h.judge)
+	}
+}
+
+// writeFailed keeps the containers that a bad disk turns away from coming straight back.
+func (h *health) writeFailed(err error) {
+	h.failure, h.failedUntil = err, time.Now().Add(quarantine)
+	h.judge()
+}
+
+func (h *health) checkDisks() (err error) {
+	for _, dir := range h.dirs {
+		err = cmp.Or(err, machine.CheckDisk(dir, h.node.config.MinFreeDiskMiB))
+	}
+	return err
+}
+
+func (h *health) judge() {
+	n := h.node
+	if n.config.Ephemeral { // there is no other node, so its work had better fail than wait
+		return
+	}
+	disk := h.checkDisks()
+	if disk != nil {
+		n.cache.Clear()
+	} else if time.Now().Before(h.failedUntil) {
+		disk = h.failure
+	}
+	switch err := cmp.Or(disk, h.script); {
+	case err == nil && !h.current.Healthy:
+		n.config.Log.Info("the node is healthy again")
+		h.current = api.Health{Healthy: true}
+	case err != nil && h.current.Healthy:
+		n.config.Log.Warn("the node is unhealthy", "cause", err)
+		h.current = api.Health{Report: clip(err.Error())}
+	case err != nil && disk == nil: // a disk's numbers change all the time, and each report is a write on the server
+		h.current.Report = clip(err.Error())
+	}
+}

@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/account"
+	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
+	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
+	"github.com/bobbin-cluster/bobbin/clients/agent/supervisor"
+	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+const (
+	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	gpuVariable = "CUDA_VISIBLE_DEVICES"
+
+	logDirWord     = "<LOG_DIR>"
+	executableWord = "<BOBBIN>"
+)
+
+// prepare makes a container's directories, and works out what it is to run.
+func (n *node) prepare(order api.StartOrder, dirs workspace.Dirs) (task supervisor.Task, err error) {
+	launch := order.Launch
+	if len(launch.Command) == 0 {
+		return task, errors.New("the launch has no command")
+	}
+	if launch.Dir != "" && !filepath.IsAbs(launch.Dir) {
+		return task, fmt.Errorf("the directory to start in, %.200q, is not an absolute path", launch.Dir)
+	}
+	if err := workspace.CheckPatterns(launch.Collect); err != nil {
+		return task, err
+	}
+	command := spawn.Command{Dir: launch.Dir, OwnDir: dirs.Own}
+	if command.Account, err = n.accounts.Find(order.User); err != nil {
+		return task, err
+	}
+	if command.Argv, err = n.expand(launch, dirs, command.Account); err != nil {
+		return task, err
+	}
+	if command.Env, err = n.environment(order, dirs, command.Account); err != nil {
+		return task, err
+	}
+	task = supervisor.Task{ID: order.ID, Command: command, Grace: n.config.StopGrace, Attached: order.Attached, Collect: launch.Collect}
+	return task, dirs.Create(command.Account, order.MasterToken)
+}
+
+func (n *node) expand(launch api.Launch, dirs workspace.Dirs, owner account.Account) (argv []string, err error) {
+	if launch.Literal || !slices.ContainsFunc(launch.Command, func(arg string) bool { return strings.Contains(arg, "<") }) {
+		return launch.Command, nil
+	}
+	executable := n.config.Executable
+	if owner.Other {
+		if n.executable == "" {
+			if n.executable, err = n.root.Share(executable); err != nil {
+				return nil, fmt.Errorf("copy bobbin to where %s can run it: %w", owner.Name, err)
+			}
+		}
+		executable = n.executable
+	}
+	words := strings.NewReplacer(logDirWord, dirs.Logs, executableWord, executable)
+	for _, arg := range launch.Command {
+		argv = append(argv, words.Replace(arg))
+	}
+	return argv, nil
+}
+
+// environment holds nothing of the agent's own.
+func (n *node) environment(order api.StartOrder, dirs workspace.Dirs, owner account.Account) ([]string, error) {
+	env := map[string]string{"PATH": defaultPath, "HOME": cmp.Or(owner.Home, dirs.Own), "USER": owner.Name, "TMPDIR": dirs.Temp}
+	maps.Copy(env, order.Launch.Env)
+	// Masters commonly copy their own environment to their workers.
+	for _, name := range []string{"PWD", "BOBBIN_URL", "BOBBIN_CA_FILE", "BOBBIN_MASTER_TOKEN_FILE"} {
+		delete(env, name)
+	}
+	env["BOBBIN_APP_ID"], env["BOBBIN_ATTEMPT_ID"], env["BOBBIN_CONTAINER_ID"] = order.AppID, order.AttemptID, order.ID
+	env["BOBBIN_NODE"], env["BOBBIN_SUBMIT_TIME"] = n.server.registration.Name, strconv.FormatInt(order.SubmittedAt.UnixMilli(), 10)
+	env["BOBBIN_LOG_DIR"], env[supervisor.MarkerVariable] = dirs.Logs, dirs.Own
+	env[gpuVariable] = strings.Join(order.Gpus, ",")
+	if order.Task != nil {
+		env["BOBBIN_TASK_INDEX"], env["BOBBIN_TASK_COUNT"] = strconv.Itoa(*order.Task), strconv.Itoa(order.TaskCount)
+	}
+	if order.MasterToken != "" {
+		if err := n.publishCA(); err != nil {
+			return nil, err
+		}
+		env["BOBBIN_URL"], env["BOBBIN_CA_FILE"], env["BOBBIN_MASTER_TOKEN_FILE"] = n.server.URL(), n.caFile, dirs.Token
+	}
+	entries := make([]string, 0, len(env))
+	for name, value := range env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			return nil, fmt.Errorf("the variable %.100q cannot be set: a name has no = in it, and neither a name nor a value has a NUL", name)
+		}
+		entries = append(entries, name+"="+value)
+	}
+	slices.Sort(entries)
+	return entries, nil
+}
+
+func (n *node) publishCA() (err error) {
+	if ca := n.server.CA(); ca != nil && n.caFile == "" {
+		n.caFile, err = n.root.Publish("ca.pem", bytes.NewReader(ca), 0o644)
+	}
+	return err
+}
+
+// stage puts a launch's files into the container's directory.
+func (n *node) stage(ctx context.Context, order api.StartOrder, dirs workspace.Dirs, owner account.Account) error {
+	fetch := func(ctx context.Context, hash string) (io.ReadCloser, error) {
+		return client.Stream(n.server.DownloadFile(ctx, hash, &api.DownloadFileParams{Container: &order.ID}))
+	}
+	for _, file := range order.Launch.Files {
+		content, err := persist(ctx, func() (*os.File, error) { return n.cache.Open(ctx, order.User, file.Sha256, fetch) })
+		if err != nil {
+			return fmt.Errorf("cannot fetch %.200q: %w", file.Path, err)
+		}
+		err = inTurn(ctx, n.staging, func() error { return dirs.Stage(ctx, owner, file, content, n.config.UnpackMiB*contain.MiB) })
+		_ = content.Close() // it was only read
+		if err != nil {
+			return fmt.Errorf("cannot put %.200q in place: %w", file.Path, err)
+		}
+	}
+	return nil
+}
+
+// inTurn does work once one of the slots is free.
+func inTurn(ctx context.Context, slots chan struct{}, work func() error) error {
+	select {
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
+		return work()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,208 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+const (
+	// callTimeout bounds a call that the server has no reason to hold.
+	callTimeout  = 30 * time.Second
+	refusalPause = 500 * time.Millisecond
+)
+
+// identity is what lets the node register again under its name.
+type identity struct {
+	Name   string `json:"name"`
+	Secret string `json:"secret"`
+	Token  string `json:"token,omitempty"`
+}
+
+// server is the node's standing with the server. One goroutine at a time registers or saves;
+// the other calls are safe for concurrent use.
+type server struct {
+	*client.Client
+	log          *slog.Logger
+	registration api.NodeRegistration
+	joinToken    string
+	identity     identity
+	path         string // of the identity
+	expiry       time.Duration
+	absent       atomic.Bool
+}
+
+func openServer(config *Config, registration api.NodeRegistration) (s *server, err error) {
+	s = &server{log: config.Log, registration: registration, joinToken: config.Token, path: filepath.Join(config.DataDir, "node.json")}
+	saved, err := os.ReadFile(s.path)
+	if err == nil {
+		err = json.Unmarshal(saved, &s.identity)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot read the node's identity in %s: restore the file, or delete it and remove the node from the cluster: %w", s.path, err)
+	}
+	if s.identity.Token == "" && config.Token == "" {
+		return nil, errors.New("this node has not joined yet, so it needs a token: make one with `bobbin token create --join`")
+	}
+	// A node keeps its name when the machine's changes.
+	name := cmp.Or(config.Name, s.identity.Name)
+	if name == "" {
+		if name, err = os.Hostname(); err != nil {
+			return nil, err
+		}
+	}
+	if s.identity.Token != "" && name != s.identity.Name {
+		return nil, fmt.Errorf("%s belongs to the node %s: keep that name, or give %s a data directory of its own", config.DataDir, s.identity.Name, name)
+	}
+	s.Client, err = client.New(client.Config{URL: config.Server, Token: cmp.Or(config.Token, s.identity.Token), CAFile: config.CAFile})
+	if err != nil {
+		return nil, err
+	}
+	s.identity.Name, s.identity.Secret = name, cmp.Or(s.identity.Secret, rand.Text())
+	s.registration.Name, s.registration.Secret = name, s.identity.Secret
+	if s.identity.Token == "" {
+		err = s.save()
+	}
+	return s, err
+}
+
+func (s *server) save() error {
+	text, err := json.Marshal(s.identity)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(s.path, text, 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(s.path)))
+}
+
+func (s *server) renew(token string) {
+	s.SetToken(token)
+	s.identity.Token = token
+	if err := s.save(); err != nil {
+		s.log.Warn("cannot save the node's token, so a restart may need a join token", "error", err)
+	}
+}
+
+// register tries the node's own token before the join token, and waits for an absent server.
+func (s *server) register(ctx context.Context) (cursor int64, err error) {
+	var reply api.NodeRegistered
+	for _, token := range []string{s.identity.Token, s.joinToken} {
+		if token == "" {
+			continue
+		}
+		authorize := func(_ context.Context, request *http.Request) error {
+			request.Header.Set("Authorization", "Bearer "+token)
+			return nil
+		}
+		reply, err = client.Retry(ctx, client.Forever, func() (api.NodeRegistered, error) {
+			ctx, cancel := context.WithTimeout(ctx, callTimeout)
+			defer cancel()
+			reply, err := client.Decode[api.NodeRegistered](s.RegisterNode(ctx, s.registration, authorize))
+			s.notice(err)
+			return reply, err
+		})
+		if client.Status(err) != http.StatusUnauthorized {
+			break
+		}
+	}
+	if err != nil {
+		return 0, fmt.Errorf("cannot register the node %s: %w", s.registration.Name, err)
+	}
+	s.expiry = time.Duration(reply.ExpiryMs) * time.Millisecond
+	s.renew(reply.Token)
+	return reply.Cursor, nil
+}
+
+// notice logs when the server goes and when it comes back.
+func (s *server) notice(err error) {
+	switch {
+	case errors.Is(err, context.Canceled):
+	case err == nil && s.absent.Swap(false):
+		s.log.Info("the server answers again")
+	case isPassing(err) && client.Status(err) != http.StatusUnauthorized && !s.absent.Swap(true):
+		s.log.Warn("waiting for the server", "error", err)
+	}
+}
+
+// isPassing reports whether an error may go away without the call changing. A token that is
+// refused does, since the heartbeats then register again.
+func isPassing(err error) bool {
+	status := client.Status(err)
+	return client.Repeatable(err) || status == http.StatusUnauthorized || status >= http.StatusInternalServerError
+}
+
+// persist makes a call until it is answered, refused for good or no longer wanted.
+func persist[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	for {
+		value, err := client.Retry(ctx, client.Forever, call)
+		if !isPassing(err) {
+			return value, err
+		}
+		if err := sleep(ctx, refusalPause); err != nil {
+			return value, err
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// push returns a position for every log in chunks. Logs that the server refuses count as closed.
+func (s *server) push(ctx context.Context, chunks ...api.OutputChunk) ([]api.LogPosition, error) {
+	body, err := encodeChunks(chunks)
+	if err != nil {
+		return nil, err
+	}
+	receipt, err := persist(ctx, func() (api.OutputReceipt, error) {
+		return client.Decode[api.OutputReceipt](s.PushOutputWithBody(ctx, s.registration.Name, "application/x-ndjson", bytes.NewReader(body)))
+	})
+	if len(receipt.Logs) > 0 || ctx.Err() != nil {
+		return receipt.Logs, ctx.Err()
+	}
+	s.log.Error("the server refuses output, so it is dropped", "container", chunks[0].ContainerID, "error", err)
+	for _, chunk := range chunks {
+		receipt.Logs = append(receipt.Logs, api.LogPosition{ContainerID: chunk.ContainerID, Name: chunk.Name, Closed: true})
+	}
+	return receipt.Logs, nil
+}
+
+func encodeChunks(chunks []api.OutputChunk) ([]byte, error) {
+	const fieldBytes = 256
+	var body bytes.Buffer
+	size := 0
+	for _, chunk := range chunks {
+		size += base64.StdEncoding.EncodedLen(len(chunk.Data)) + fieldBytes
+	}
+	body.Grow(size)
+	for encoder := json.NewEncoder(&body); len(chunks) > 0; chunks = chunks[1:] {
+		chunk := chunks[0]
+		if chunk.Data == nil {
+			chunk.Data = []byte{} // not null
+		}
+		if err := encoder.Encode(chunk); err != nil {
+			return nil, err
+		}
+	}
+	return body.Bytes(), nil
+}

@@ -1,0 +1,92 @@
+package spool
+
+import (
+	"errors"
+	"os"
+)
+
+// memoryBytes of each ring stay in memory, so most output never touches the disk.
+const memoryBytes = 256 << 10
+
+// ring holds the bytes of a log from start up to end, at most size of them.
+type ring struct {
+	dir        string
+	size       int64
+	origin     int64 // the offset that is stored first
+	start, end int64
+	memory     []byte
+	file       *os.File
+}
+
+func (r *ring) len() int64 { return r.end - r.start }
+
+// reset empties the ring, to go on at offset.
+func (r *ring) reset(offset int64) {
+	if r.file != nil {
+		_ = r.file.Close() // nothing in it is wanted
+	}
+	*r = ring{dir: r.dir, size: r.size, origin: offset, start: offset, end: offset}
+}
+
+// write appends, dropping the oldest bytes to make room. After an error the ring is as it was, if it had room.
+func (r *ring) write(data []byte) error {
+	if err := r.each(data, r.end, r.store); err != nil {
+		return err
+	}
+	r.end += int64(len(data))
+	r.start = max(r.start, r.end-r.size)
+	return nil
+}
+
+func (r *ring) read(into []byte, offset int64) error { return r.each(into, offset, r.load) }
+
+// each cuts data into pieces that neither wrap around nor cross from memory to the file.
+func (r *ring) each(data []byte, offset int64, do func(piece []byte, at int64) error) error {
+	for len(data) > 0 {
+		at, limit := (offset-r.origin)%r.size, r.size
+		if at < memoryBytes {
+			limit = min(limit, memoryBytes)
+		}
+		n := min(int64(len(data)), limit-at)
+		if err := do(data[:n], at); err != nil {
+			return err
+		}
+		data, offset = data[n:], offset+n
+	}
+	return nil
+}
+
+func (r *ring) store(piece []byte, at int64) (err error) {
+	if at < memoryBytes {
+		r.memory = append(r.memory, piece[copy(r.memory[at:], piece):]...)
+		return nil
+	}
+	if r.file == nil {
+		if r.file, err = TempFile(r.dir); err != nil {
+			return err
+		}
+	}
+	_, err = r.file.WriteAt(piece, at-memoryBytes)
+	return err
+}
+
+func (r *ring) load(piece []byte, at int64) error {
+	if at < memoryBytes {
+		copy(piece, r.memory[at:])
+		return nil
+	}
+	_, err := r.file.ReadAt(piece, at-memoryBytes)
+	return err
+}
+
+// TempFile returns a file with no name, which is gone once it is closed, however that happens.
+func TempFile(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, "spool-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}

@@ -1,0 +1,113 @@
+// Package supervisor is the one process on a node that owns the containers' processes, and the
+// agent's connection to it. It outlives agents, so that one can restart and find its containers.
+package supervisor
+
+import (
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/account"
+	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
+	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+// Subcommand makes the bobbin executable call [Serve].
+const Subcommand = "supervise"
+
+// MarkerVariable holds a container's own directory. No other container on the machine has the same value.
+const MarkerVariable = "BOBBIN_WORK_DIR"
+
+// Files in the node's data directory.
+const (
+	socketFile  = "supervisor.sock"
+	lockFile    = "supervisor.lock"
+	logFile     = "supervisor.log"
+	journalFile = "journal"
+)
+
+// Options are the first message of a connection.
+type Options struct {
+	// Ephemeral ends every container when the connection does.
+	Ephemeral bool
+	// NoCgroups matters only to a supervisor that is just starting.
+	NoCgroups bool
+}
+
+// Hello answers the options.
+type Hello struct {
+	Error       string
+	Containment api.Containment
+	WhyNot      string // why there are no cgroups
+	Cursor      int64
+	// Crashed says that the machine went down, so the last starts may have happened without a record.
+	Crashed    bool
+	Containers []Status
+}
+
+// Task is an order to start a container.
+type Task struct {
+	ID       string
+	Command  spawn.Command
+	Limits   contain.Limits
+	Grace    time.Duration
+	Attached bool
+	Collect  []string
+}
+
+// Resize gives a container new limits.
+type Resize struct {
+	ID     string
+	Limits contain.Limits
+}
+
+// Request is a message to the supervisor. It handles the fields in this order.
+type Request struct {
+	Cursor  int64 // covers the starts so far
+	Start   []Task
+	Resize  []Resize
+	Stop    []string
+	Forget  []string          // the server knows how these ended
+	Receipt []api.LogPosition // for the last Output
+	Scratch string            // a directory to remove when the supervisor has no more to do
+	Quit    bool              // kill every container and exit
+}
+
+// Update is a message from the supervisor.
+type Update struct {
+	Changed []Status
+	// Output is followed by no more until a receipt arrives.
+	Output []api.OutputChunk
+}
+
+// Status is what there is to know of a container. It is COMPLETED only once its processes
+// are gone and the server has taken its stdout and stderr.
+type Status struct {
+	Report    api.ContainerReport
+	Account   account.Account
+	Collect   []string
+	OwnDir    string
+	StartedIn string // empty unless the command ran
+}
+
+// Completed reports whether the container has ended.
+func (s Status) Completed() bool { return s.Report.State == api.ContainerReportStateCOMPLETED }
+
+// Note adds to the diagnostics.
+func (s *Status) Note(text string) {
+	if s.Report.Diagnostics != "" {
+		s.Report.Diagnostics += "; "
+	}
+	s.Report.Diagnostics += text
+}
+
+func (s *Status) fail(cause api.ContainerReportCause, diagnostics string) {
+	s.Report = Ended(s.Report.ID, cause, diagnostics)
+}
+
+// Ended describes a container that has no exit code of its own.
+func Ended(id string, cause api.ContainerReportCause, diagnostics string) api.ContainerReport {
+	const noExitCode = -1000
+	return api.ContainerReport{ID: id, State: api.ContainerReportStateCOMPLETED, Cause: cause, ExitCode: noExitCode, Diagnostics: diagnostics}
+}
+
+func marker(ownDir string) string { return MarkerVariable + "=" + ownDir }

@@ -1,0 +1,191 @@
+package supervisor
+
+import (
+	"bufio"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
+)
+
+const (
+	// inheritedFD is the supervisor's end of its first connection.
+	inheritedFD = 3
+	// orphanCheck is how often a supervisor with no agent looks whether one could still find it.
+	orphanCheck = time.Second
+)
+
+// wire is one end of a connection.
+type wire struct {
+	*net.UnixConn
+	encoder *gob.Encoder
+	decoder *gob.Decoder
+}
+
+func newWire(conn *net.UnixConn) *wire {
+	return &wire{UnixConn: conn, encoder: gob.NewEncoder(conn), decoder: gob.NewDecoder(bufio.NewReaderSize(conn, 64<<10))}
+}
+
+func wireOf(file *os.File) (*wire, error) {
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if unixConn, ok := conn.(*net.UnixConn); ok {
+		return newWire(unixConn), nil
+	}
+	return nil, errors.Join(errors.New("only an agent can start a supervisor"), err)
+}
+
+// session is the supervisor's side of its connections, which it serves one at a time.
+type session struct {
+	*supervisor
+	listener *net.UnixListener
+	agent    *wire
+	options  Options
+	scratch  string
+}
+
+// Serve is the whole life of a supervisor process, which [Connect] starts.
+func Serve() error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	first, err := wireOf(os.NewFile(inheritedFD, "agent"))
+	if err != nil {
+		return err
+	}
+	s := &session{agent: first}
+	if err := first.decoder.Decode(&s.options); err != nil {
+		return err
+	}
+	lock := flock.New(lockFile)
+	if locked, err := lock.TryLock(); !locked {
+		return err // the agent tries again, and finds the other one or its absence
+	}
+	defer lock.Close()
+	if err := s.open(); err != nil {
+		return errors.Join(err, first.encoder.Encode(Hello{Error: err.Error()}))
+	}
+	s.serve(ctx)
+	signalled := ctx.Err() != nil && !s.options.Ephemeral
+	_ = s.listener.Close() // the socket may have gone with the data directory
+	err = s.close(signalled)
+	if s.scratch != "" && !signalled {
+		err = errors.Join(err, workspace.RemoveAll(s.scratch))
+	}
+	return err // exiting closes the connection, which tells the agent that all this is done
+}
+
+func (s *session) open() (err error) {
+	_ = os.Remove(socketFile) // a dead supervisor's
+	// The name is relative, because a socket's whole path may be only about 100 bytes long.
+	mask := syscall.Umask(0o177)
+	s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: socketFile})
+	syscall.Umask(mask)
+	if err != nil {
+		return fmt.Errorf("the data directory must be able to hold a socket: %w", err)
+	}
+	if s.supervisor, err = newSupervisor(s.options); err != nil {
+		return errors.Join(err, s.listener.Close())
+	}
+	return nil
+}
+
+// serve returns when there is no reason to go on.
+func (s *session) serve(ctx context.Context) {
+	for {
+		if quit := s.converse(ctx); quit || s.options.Ephemeral || s.idle() {
+			return
+		}
+		_ = s.agent.Close() // it has no more to say
+		if !s.accept(ctx) {
+			return
+		}
+	}
+}
+
+func (s *session) accept(ctx context.Context) bool {
+	for ctx.Err() == nil {
+		if _, err := os.Lstat(socketFile); errors.Is(err, fs.ErrNotExist) {
+			return false
+		}
+		_ = s.listener.SetDeadline(time.Now().Add(orphanCheck)) // the listener is open
+		conn, err := s.listener.AcceptUnix()
+		if err != nil {
+			continue
+		}
+		var options Options
+		if s.agent = newWire(conn); s.agent.decoder.Decode(&options) == nil {
+			s.options = options
+			return true
+		}
+		_ = conn.Close()
+	}
+	return false
+}
+
+// converse handles all that one agent says, even what it said just before it died.
+func (s *session) converse(ctx context.Context) (quit bool) {
+	agent, receipts, done, reported := s.agent, make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
+	defer context.AfterFunc(ctx, func() { _ = agent.SetDeadline(time.Now()) })()
+	go func() {
+		defer close(reported)
+		s.report(agent, receipts, done)
+	}()
+	defer func() {
+		close(done)
+		_ = agent.SetWriteDeadline(time.Now())
+		<-reported
+	}()
+	for {
+		var request Request
+		if agent.decoder.Decode(&request) != nil {
+			return ctx.Err() != nil
+		}
+		s.handle(request)
+		if request.Receipt != nil {
+			s.spool.Confirm(request.Receipt)
+			notify(receipts)
+		}
+		if request.Scratch != "" {
+			s.scratch = request.Scratch
+		}
+		if request.Quit {
+			return true
+		}
+	}
+}
+
+func (s *session) report(agent *wire, receipts, done <-chan struct{}) {
+	if agent.encoder.Encode(s.hello()) != nil {
+		return
+	}
+	output := s.spool.Ready() // nil while a batch awaits its receipt
+	for {
+		update := Update{Changed: s.takeChanges()}
+		if output != nil {
+			if update.Output = s.spool.Batch(); len(update.Output) > 0 {
+				output = nil
+			}
+		}
+		if len(update.Changed)+len(update.Output) > 0 && agent.encoder.Encode(update) != nil {
+			return
+		}
+		select {
+		case <-s.news:
+		case <-output:
+		case <-receipts:
+			output = s.spool.Ready()
+		case <-done:
+			return
+		}
+	}
+}

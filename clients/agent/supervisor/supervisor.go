@@ -1,0 +1,236 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"sync"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
+	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
+	"github.com/bobbin-cluster/bobbin/clients/agent/spool"
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+// supervisor works in the node's data directory.
+type supervisor struct {
+	host     contain.Host
+	spawner  *spawn.Spawner
+	spool    *spool.Spool
+	whyNot   string
+	abort    chan struct{}  // closed to kill every container
+	occupied sync.WaitGroup // counts the containers that may have processes
+	news     chan struct{}
+
+	mu       sync.Mutex
+	journal  *journal
+	crashed  bool
+	live     map[string]*container
+	statuses map[string]Status // of all that are not forgotten
+	changed  map[string]bool   // since the agent last heard
+}
+
+func newSupervisor(options Options) (*supervisor, error) {
+	s := &supervisor{
+		spool: spool.New("."), abort: make(chan struct{}), news: make(chan struct{}, 1),
+		live: map[string]*container{}, statuses: map[string]Status{}, changed: map[string]bool{},
+	}
+	boot, err := bootID()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.sweep(boot); err != nil {
+		return nil, fmt.Errorf("clean up after the last supervisor: %w", err)
+	}
+	if s.host, err = contain.New(!options.NoCgroups); err != nil {
+		s.whyNot = err.Error()
+	}
+	s.journal.boot, s.journal.cgroups = boot, s.host.Cgroups()
+	if err := s.journal.rewrite(); err != nil {
+		log.Printf("cannot write the journal, so nothing will start until it can be written: %v", err)
+	}
+	if s.spawner, err = spawn.New(); err != nil {
+		return nil, errors.Join(err, s.host.Close())
+	}
+	s.inherit()
+	return s, nil
+}
+
+// sweep kills what a dead supervisor left running.
+func (s *supervisor) sweep(boot string) (err error) {
+	if s.journal, err = readJournal(); s.journal == nil {
+		s.journal = &journal{records: map[string]record{}}
+		return err
+	}
+	s.crashed = s.journal.boot != boot
+	var markers []string
+	for _, r := range s.journal.records {
+		if !r.Status.Completed() {
+			markers = append(markers, marker(r.Status.OwnDir))
+		}
+	}
+	return contain.Sweep(s.journal.cgroups, markers)
+}
+
+// inherit sees a dead supervisor's containers to their end. Output that it had not sent becomes a gap.
+func (s *supervisor) inherit() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, r := range s.journal.records {
+		if !r.Status.Completed() {
+			r.Status.fail(api.ContainerReportCauseLOST, "the node's supervisor, or the node itself, went down while it ran")
+		}
+		s.statuses[id] = Status{Report: api.ContainerReport{ID: id, State: api.ContainerReportStateRUNNING}}
+		streams := s.openStreams(id, false)
+		for i, stream := range streams {
+			stream.Skip(r.Written[i])
+		}
+		go s.finish(r, streams)
+	}
+}
+
+func (s *supervisor) hello() Hello {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	hello := Hello{Containment: s.host.Kind(), WhyNot: s.whyNot, Cursor: s.journal.cursor, Crashed: s.crashed}
+	for _, status := range s.statuses {
+		hello.Containers = append(hello.Containers, status)
+	}
+	clear(s.changed)
+	return hello
+}
+
+func (s *supervisor) handle(request Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.start(request)
+	for _, resize := range request.Resize {
+		if c := s.live[resize.ID]; c != nil {
+			select {
+			case <-c.resized: // an earlier size that is not yet in force
+			default:
+			}
+			c.resized <- resize.Limits
+		}
+	}
+	for _, id := range request.Stop {
+		if c := s.live[id]; c != nil {
+			notify(c.stop)
+		}
+	}
+}
+
+// start records the request in one write, and only then lets anything run.
+func (s *supervisor) start(request Request) {
+	change := entry{Cursor: request.Cursor, Forget: request.Forget}
+	var admitted []*container
+	for _, task := range request.Start {
+		if _, known := s.statuses[task.ID]; !known {
+			c := s.admit(task)
+			admitted, change.Put = append(admitted, c), append(change.Put, record{Status: c.status})
+		}
+	}
+	for _, id := range request.Forget {
+		delete(s.statuses, id)
+		delete(s.changed, id)
+	}
+	if len(change.Put)+len(change.Forget) == 0 && change.Cursor == 0 {
+		return
+	}
+	s.crashed = s.crashed && change.Cursor == 0
+	err := s.journal.append(change)
+	for _, c := range admitted {
+		if err != nil {
+			c.status.fail(api.ContainerReportCauseDISKSFAILED, "the node cannot record its start: "+err.Error())
+			s.setStatus(c.status)
+			continue
+		}
+		s.live[c.ID] = c
+		s.occupied.Add(1)
+		go func() { s.finish(c.run(), c.streams) }()
+	}
+}
+
+func (s *supervisor) admit(task Task) *container {
+	c := &container{
+		Task: task, node: s, stop: make(chan struct{}, 1), resized: make(chan contain.Limits, 1),
+		emptied: sync.OnceFunc(s.occupied.Done), streams: s.openStreams(task.ID, task.Attached),
+		status: Status{
+			Report:  api.ContainerReport{ID: task.ID, State: api.ContainerReportStateRUNNING},
+			Account: task.Command.Account, Collect: task.Collect, OwnDir: task.Command.OwnDir,
+		},
+	}
+	s.statuses[task.ID] = c.status
+	return c
+}
+
+func (s *supervisor) openStreams(id string, attached bool) [2]*spool.Stream {
+	return [2]*spool.Stream{s.spool.Open(id, streamNames[0], attached), s.spool.Open(id, streamNames[1], attached)}
+}
+
+// finish records an end at once, and tells of it when the server has the output.
+func (s *supervisor) finish(ended record, streams [2]*spool.Stream) {
+	s.mu.Lock()
+	delete(s.live, ended.Status.Report.ID)
+	if s.journal != nil {
+		if err := s.journal.append(entry{Put: []record{ended}}); err != nil {
+			log.Printf("cannot record the end of %s: %v", ended.Status.Report.ID, err)
+		}
+	}
+	s.mu.Unlock()
+	for _, stream := range streams {
+		stream.Drain()
+	}
+	s.announce(ended.Status)
+}
+
+func (s *supervisor) announce(status Status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setStatus(status)
+}
+
+func (s *supervisor) setStatus(status Status) {
+	s.statuses[status.Report.ID], s.changed[status.Report.ID] = status, true
+	notify(s.news)
+}
+
+func (s *supervisor) takeChanges() []Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	changes := make([]Status, 0, len(s.changed))
+	for id := range s.changed {
+		changes = append(changes, s.statuses[id])
+	}
+	clear(s.changed)
+	return changes
+}
+
+func (s *supervisor) idle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.statuses) == 0 && !s.crashed
+}
+
+// close kills every container. If the journal is kept, the next supervisor reports them as lost.
+func (s *supervisor) close(keepJournal bool) error {
+	s.mu.Lock()
+	s.journal.close()
+	s.journal = nil
+	s.mu.Unlock()
+	close(s.abort)
+	s.occupied.Wait()
+	err := s.host.Close()
+	if !keepJournal {
+		_ = os.Remove(journalFile) // it may have gone with the data directory
+	}
+	return err
+}
+
+func notify(wakeup chan<- struct{}) {
+	select {
+	case wakeup <- struct{}{}:
+	default:
+	}
+}

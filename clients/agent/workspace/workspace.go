@@ -1,0 +1,186 @@
+// Package workspace manages containers' directories, and the files that go into and come out of them.
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/account"
+)
+
+const (
+	// Other accounts can pass through such a directory, but can neither list nor change it.
+	passable     = 0o711
+	othersSearch = 0o001
+	// sharedPrefix begins the names of what belongs to no container.
+	sharedPrefix = "_"
+)
+
+// Root holds every container's directories. It belongs to the agent, so no container can
+// replace one of them with a link.
+type Root struct{ Path string }
+
+// Dirs are the paths of one container. Only its account can read them.
+type Dirs struct{ Own, Logs, Temp, Token string }
+
+// Open returns the root that dataDir records, or makes one. It lies below parent if that is given.
+// Otherwise it lies in dataDir, unless the accounts that share it could not get there.
+func Open(dataDir, parent string, shared bool) (Root, error) {
+	path := filepath.Join(dataDir, "work")
+	if existing, err := filepath.EvalSymlinks(path); err == nil && isOurs(existing) {
+		return Root{existing}, nil
+	}
+	_ = os.Remove(path) // a link to a root that is gone
+	if shared && parent == "" && !isReachable(dataDir) {
+		if parent = os.Getenv("TMPDIR"); parent == "" || !isReachable(parent) {
+			parent = "/var/tmp"
+		}
+	}
+	if parent == "" {
+		return Root{path}, errors.Join(os.Mkdir(path, passable), os.Chmod(path, passable))
+	}
+	if err := os.MkdirAll(parent, passable); err != nil {
+		return Root{}, err
+	}
+	if shared && !isReachable(parent) {
+		return Root{}, fmt.Errorf("other accounts cannot reach %s: give it and the directories above it the mode o+x", parent)
+	}
+	outside, err := os.MkdirTemp(parent, "bobbin-work-")
+	if err != nil {
+		return Root{}, err
+	}
+	if err := errors.Join(os.Chmod(outside, passable), os.Symlink(outside, path)); err != nil {
+		return Root{}, err
+	}
+	outside, err = filepath.EvalSymlinks(outside)
+	return Root{outside}, err
+}
+
+func isOurs(dir string) bool {
+	info, err := os.Lstat(dir)
+	return err == nil && info.IsDir() && Owner(info) == uint32(os.Geteuid())
+}
+
+// Owner returns the user id that a file belongs to.
+func Owner(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
+
+// isReachable reports whether every account may enter a directory, or execute a file.
+func isReachable(path string) bool {
+	path, err := filepath.EvalSymlinks(path)
+	for ; err == nil && filepath.IsAbs(path); path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err != nil || info.Mode()&othersSearch == 0 {
+			return false
+		}
+		if path == "/" {
+			return true
+		}
+	}
+	return false
+}
+
+// Dirs returns a container's paths.
+func (r Root) Dirs(id string) Dirs {
+	own := r.Path + "/" + id
+	return Dirs{Own: own, Logs: own + ".logs", Temp: own + ".tmp", Token: own + ".token"}
+}
+
+// Create makes the directories and, for a master, the token file.
+func (d Dirs) Create(owner account.Account, token string) error {
+	paths := []string{d.Own, d.Logs, d.Temp}
+	for _, dir := range paths {
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	if token != "" {
+		if err := os.WriteFile(d.Token, []byte(token), 0o600); err != nil {
+			return err
+		}
+		paths = append(paths, d.Token)
+	}
+	for _, path := range paths {
+		if !owner.Other {
+			break
+		}
+		if err := os.Lchown(path, int(owner.UID), int(owner.GID)); err != nil {
+			return fmt.Errorf("hand a directory to %s, whose id is %d: %w", owner.Name, owner.UID, err)
+		}
+	}
+	return nil
+}
+
+// DiscardEmptyLogs removes the log directory if nothing is in it, which is the cheapest way to find that out.
+func (d Dirs) DiscardEmptyLogs() bool { return syscall.Rmdir(d.Logs) == nil }
+
+// Remove deletes all of the container's files.
+func (d Dirs) Remove() error {
+	_ = syscall.Unlink(d.Token) // only a master has one
+	return errors.Join(RemoveAll(d.Own), RemoveAll(d.Logs), RemoveAll(d.Temp))
+}
+
+// RemoveAll deletes a tree, even one with read-only directories. It follows no link.
+func RemoveAll(dir string) error {
+	if err := syscall.Rmdir(dir); err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	// Only an agent that is not root gets here, and it is the owner of all that its containers make.
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // what matters is whether the removal then works
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// Sweep removes the files of every container that is not to be kept.
+func (r Root) Sweep(keep func(id string) bool) error {
+	entries, err := os.ReadDir(r.Path)
+	for _, entry := range entries {
+		if id, _, _ := strings.Cut(entry.Name(), "."); !strings.HasPrefix(id, sharedPrefix) && !keep(id) {
+			err = errors.Join(err, RemoveAll(filepath.Join(r.Path, entry.Name())))
+		}
+	}
+	return err
+}
+
+// Publish makes a file that every container can read, and returns its path.
+func (r Root) Publish(name string, content io.Reader, mode fs.FileMode) (string, error) {
+	path := filepath.Join(r.Path, sharedPrefix+name)
+	// A child forked meanwhile would hold the file open for writing, and then it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(r.Path), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return "", err
+	}
+	defer file.Cleanup() //nolint:errcheck // the write's own error says more
+	if _, err := io.Copy(file, content); err != nil {
+		return "", err
+	}
+	return path, file.CloseAtomicallyReplace()
+}
+
+// Share returns a path at which every account can run the executable.
+func (r Root) Share(executable string) (string, error) {
+	if isReachable(executable) {
+		return executable, nil
+	}
+	original, err := os.Open(executable)
+	if err != nil {
+		return "", err
+	}
+	defer original.Close()
+	return r.Publish("bobbin", original, 0o755)
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent"
+	"github.com/bobbin-cluster/bobbin/clients/agent/account"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+type agentOptions struct {
+	agent.Config
+	tokenFile  string
+	resources  resource.Amounts
+	gpus       string
+	stopOnExit bool
+}
+
+func agentCommand() *cobra.Command {
+	o := &agentOptions{Config: agent.Defaults()}
+	cmd := &cobra.Command{
+		Use:   "agent --data DIR --server URL --token-file FILE",
+		Short: "Offer this machine to a cluster",
+		Long: `Offer this machine to a cluster, and run the containers that the server sends.
+
+Started as root, the agent runs each container under its user's account. Otherwise it runs only
+its own user's containers. Containers keep running when the agent ends, and the next agent with
+the same --data takes them back.`,
+		Example: `  bobbin agent --data /var/lib/bobbin-agent --server https://head.example:8088 --token-file join.token
+  bobbin agent --data ~/node --server https://head.example:8088 --token-file join.token --vcores 8 --memory 32Gi`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := o.resolve(cmd); err != nil {
+				return err
+			}
+			return o.run(cmd)
+		},
+	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+func (o *agentOptions) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&o.DataDir, "data", "", "`DIR` for the node's identity, cache and containers")
+	f.StringVar(&o.Server, "server", "", "the server's `URL` (default $BOBBIN_URL)")
+	f.StringVar(&o.tokenFile, "token-file", "", "`FILE` with a join token, needed only to join (default $BOBBIN_TOKEN_FILE, or the token in $BOBBIN_TOKEN)")
+	f.StringVar(&o.CAFile, "ca-file", "", "`FILE` with the certificates to trust, if the token pins none (default $BOBBIN_CA_FILE)")
+	f.StringVar(&o.Name, "name", "", "the node's `NAME` (default: the host name)")
+	f.StringVar(&o.Address, "address", "", "`HOST` at which other nodes' containers reach this one (default: its name)")
+	f.Var(countFlag(&o.MilliCores), "vcores", "cores to offer (default: all)")
+	f.Var(memoryFlag(&o.MemoryMiB), "memory", "memory to offer (default: all)")
+	f.StringVar(&o.gpus, "gpus", "", "`N` cards to offer, or their ids with commas (default: those that nvidia-smi lists)")
+	f.Var(resourcesFlag(&o.resources), "resources", "other resources to offer, such as licence=4")
+	f.StringVar(&o.Rack, "rack", "", "the node's `RACK`")
+	f.StringVar(&o.Partition, "partition", "", "the node's `PARTITION`")
+	f.StringToStringVar(&o.Attributes, "attribute", nil, "`NAME=VALUE` for placement constraints; can be repeated")
+	f.StringVar(&o.WorkDir, "work-dir", "", "`DIR` for containers' directories (default: in --data)")
+	f.Var(parsedFlag[account.Range]{&o.UIDs, "FIRST-LAST", account.ParseRange, account.Range.String}, "uid-range", "ids for users who have no account here")
+	f.BoolVar(&o.ShareAccount, "share-account", false, "without root, run every user's containers under this account, with all its rights")
+	f.BoolVar(&o.NoCgroups, "no-cgroups", false, "contain processes by best effort even where cgroups would work")
+	f.Int64Var(&o.MaxProcesses, "max-processes", o.MaxProcesses, "at most `N` processes and threads in a container")
+	f.Var(durationFlag(&o.StopGrace), "stop-grace", "time between TERM and KILL")
+	f.BoolVar(&o.stopOnExit, "stop-on-exit", false, "when the agent ends, stop its containers and leave the cluster")
+	f.Var(memoryFlag(&o.CacheMiB), "cache", "disk for downloaded files")
+	f.Var(memoryFlag(&o.UnpackMiB), "max-unpack", "the most that one archive may unpack to")
+	f.Var(memoryFlag(&o.ResultsMiB), "max-results", "the most that one container may collect")
+	f.Var(memoryFlag(&o.MinFreeDiskMiB), "min-free-disk", "with less free disk, the node is unhealthy")
+	f.StringVar(&o.HealthScript, "health-script", "", "`FILE` to run; while it fails, the node is unhealthy")
+	f.Var(durationFlag(&o.HealthInterval), "health-interval", "time between runs of the health script")
+}
+
+// resolve checks the flags, and fills in what comes from files and the environment.
+func (o *agentOptions) resolve(cmd *cobra.Command) (err error) {
+	o.Server, o.CAFile = cmp.Or(o.Server, os.Getenv("BOBBIN_URL")), cmp.Or(o.CAFile, os.Getenv("BOBBIN_CA_FILE"))
+	if o.DataDir == "" || o.Server == "" {
+		return usageError(cmd, errors.New("an agent needs --data and --server"))
+	}
+	for name, value := range map[string]int64{
+		"vcores": o.MilliCores, "memory": o.MemoryMiB, "max-processes": o.MaxProcesses, "stop-grace": int64(o.StopGrace),
+		"cache": o.CacheMiB, "max-unpack": o.UnpackMiB, "max-results": o.ResultsMiB,
+		"min-free-disk": o.MinFreeDiskMiB, "health-interval": int64(o.HealthInterval),
+	} {
+		if value <= 0 && cmd.Flags().Changed(name) {
+			return usageError(cmd, fmt.Errorf("--%s must be above zero", name))
+		}
+	}
+	o.MemoryMiB, o.MilliCores = cmp.Or(o.MemoryMiB, o.resources.MemoryMiB), cmp.Or(o.MilliCores, o.resources.MilliCores)
+	o.Custom = o.resources.CustomCounts()
+	if o.gpus != "" {
+		if o.GPUs, err = parseGPUList(o.gpus); err != nil {
+			return usageError(cmd, err)
+		}
+	}
+	o.Version, o.Log = version(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	if o.Token = strings.TrimSpace(os.Getenv("BOBBIN_TOKEN")); o.tokenFile == "" && o.Token == "" {
+		o.tokenFile = os.Getenv("BOBBIN_TOKEN_FILE")
+	}
+	if o.tokenFile != "" {
+		o.Token, err = client.ReadToken(o.tokenFile)
+	}
+	return err
+}
+
+// parseGPUList reads a count or a list of ids. A comma tells one card's index, "2,", from a count.
+func parseGPUList(text string) ([]string, error) {
+	const maxGPUs = 256
+	ids := []string{}
+	if count, err := strconv.ParseFloat(text, 64); err == nil {
+		if count < 0 || count > maxGPUs || count != float64(int(count)) {
+			return nil, fmt.Errorf("--gpus %s: a node has a whole number of cards, at most %d", text, maxGPUs)
+		}
+		for index := range int(count) {
+			ids = append(ids, strconv.Itoa(index))
+		}
+		return ids, nil
+	}
+	for id := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+		if slices.Contains(ids, id) {
+			return nil, fmt.Errorf("--gpus names %s twice", id)
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
+}
+
+func (o *agentOptions) run(cmd *cobra.Command) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	a, err := agent.Start(ctx, o.Config)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	node := a.Node()
+	o.Log.Info("the node has joined", "name", node.Name, "server", o.Server, "resources", node.Resources.Amounts(), "containment", node.Containment)
+	if node.OnlyUser != "" {
+		o.Log.Info("without root, this node runs the containers of one user: see --share-account", "user", node.OnlyUser)
+	}
+	select {
+	case <-ctx.Done():
+		stop() // a second signal ends the process at once
+	case <-a.Done():
+	}
+	end := a.Close
+	if o.stopOnExit {
+		end = a.Shutdown
+	}
+	if err = end(); a.Left() > 0 {
+		o.Log.Info("containers keep running until an agent with the same --data takes them back", "containers", a.Left())
+	}
+	return err
+}
