@@ -87,14 +87,14 @@ func (j *Job) Environment() (map[string]string, error) {
 
 // JobFrom reads what Environment wrote.
 func JobFrom(getenv func(string) string) (*Job, error) {
-	var encoded string
+	var encoded []byte
 	for i := 0; getenv(jobVariable+strconv.Itoa(i)) != ""; i++ {
-		encoded += getenv(jobVariable + strconv.Itoa(i))
+		encoded = append(encoded, getenv(jobVariable+strconv.Itoa(i))...)
 	}
-	if encoded == "" {
+	if len(encoded) == 0 {
 		return nil, ErrNoJob
 	}
-	text, err := base64.StdEncoding.DecodeString(encoded)
+	text, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	read := encodedJob{Job: &Job{Done: new(taskset.Set)}}
 	if err == nil {
 		err = json.Unmarshal(text, &read)

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	defaultMemory Memory = 1024
-	maxRetries           = 1000
-	maxPriority          = 1_000_000
+	defaultMemory = Memory(1024)
+	maxRetries    = 1000
+	maxPriority   = 1_000_000
 )
 
 // Memory is a size in mebibytes that is written with a unit, such as 512Mi.

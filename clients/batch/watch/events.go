@@ -19,7 +19,7 @@ const (
 	maxEventBytes = 16 << 20
 )
 
-// ErrEnough, from a Sink, ends the stream early and without error.
+// ErrEnough is how a Sink ends the stream early and without error.
 var ErrEnough = errors.New("no more output is wanted")
 
 // Sink takes an application's output.

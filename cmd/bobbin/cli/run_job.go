@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -121,11 +122,8 @@ func (j *jobRun) announce(submitted api.Submitted) {
 			j.note("later commands will not find this run: %v", err)
 		}
 	}
-	for i, app := range j.draft.Submission.After {
-		if i == 0 {
-			where += ", after"
-		}
-		where += " " + app
+	if after := j.draft.Submission.After; len(after) > 0 {
+		where += ", after " + strings.Join(after, " and ")
 	}
 	j.note("%s: %s %s", j.app, plural(j.draft.Job.ToRun(), "task"), where)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -31,8 +32,8 @@ func (l *localRun) onClose(do func()) { l.cleanUp = append(l.cleanUp, do) }
 
 // close ignores errors: the outcome has been told, and the next user of the directory meets any damage.
 func (l *localRun) close() {
-	for i := len(l.cleanUp) - 1; i >= 0; i-- {
-		l.cleanUp[i]()
+	for _, do := range slices.Backward(l.cleanUp) {
+		do()
 	}
 }
 

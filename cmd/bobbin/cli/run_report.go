@@ -112,10 +112,7 @@ func (j *jobRun) explainFailure(ctx context.Context, task int) error {
 	case api.ReasonLAUNCHFAILED, api.ReasonCOLLECTFAILED:
 		text += ": " + statusFirstLine(last.Diagnostics)
 	}
-	for _, line := range j.stderrTail(ctx, last.ID) {
-		text += "\n  | " + line
-	}
-	j.note("%s", text)
+	j.note("%s", strings.Join(append([]string{text}, j.stderrTail(ctx, last.ID)...), "\n  | "))
 	return nil
 }
 
