@@ -25,6 +25,8 @@ const (
 	shortestLease = time.Second
 	// renewalsPerLease lets a few renewals go missing.
 	renewalsPerLease = 4
+	// signalEcho is how long more signals count as the same one. timeout(1) and a closing terminal both send two.
+	signalEcho = 300 * time.Millisecond
 )
 
 // jobRun takes a draft through submission to its outcome.
@@ -64,7 +66,6 @@ func (j *jobRun) run(cmd *cobra.Command) error {
 			signal.Notify(signals, s)
 		}
 	}
-	defer signal.Stop(signals)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe becomes an error to act on
 	submitted, err := j.draft.Submit(ctx, j.client)
 	if err != nil {
@@ -145,43 +146,40 @@ func (j *jobRun) attend(ctx context.Context, signals chan os.Signal) (*jobOutput
 		return output, nil
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case j.screen.Flush() != nil:
-		// As in any pipeline, nobody wants the rest.
+	case errors.Is(err, syscall.EPIPE), j.local != nil:
+		// As in any pipeline, nobody wants the rest. A terminal that has gone gives another error.
 		if err := j.kill(ctx); err != nil {
 			return nil, err
 		}
 		_, _ = j.client.AwaitSettled(ctx, j.app, 0) // it is killed either way
 		return nil, exitWith(exitKilled, "killed %s, because its output cannot be written: %w", j.app, err)
 	}
-	return nil, fmt.Errorf("%w\n%s", err, j.howToReturn())
+	return nil, exitWith(exitUnreachable, "%w\n%s", err, j.howToReturn())
 }
 
 func (j *jobRun) howToReturn() string {
-	if j.local != nil || j.lease > 0 {
-		return fmt.Sprintf("%s ends with this command.", j.app)
+	if j.lease > 0 {
+		return fmt.Sprintf("%s will be killed within %s.", j.app, j.lease)
 	}
 	return fmt.Sprintf("%s may still be running. Follow it with: bobbin logs -f %[1]s", j.app)
 }
 
-// heedSignals acts on one signal. A second has its usual effect, even while stdout is blocked.
+// heedSignals acts on one signal. A later one has its usual effect, even while stdout is blocked.
 func (j *jobRun) heedSignals(ctx context.Context, signals chan os.Signal, leave context.CancelCauseFunc) {
+	var received os.Signal
 	select {
 	case <-ctx.Done():
-	case received := <-signals:
-		signal.Stop(signals)
-		if received == syscall.SIGHUP {
-			signal.Ignore(received) // the terminal and the shell each send one
-			if j.local == nil && j.lease == 0 {
-				leave(exitWith(exitUnreachable, "detached. %s", j.howToReturn()))
-				return
-			}
-		}
-		go func() {
-			if err := j.kill(ctx); err != nil {
-				leave(err)
-			}
-		}()
-		j.note("killing %s; interrupt again to leave without waiting", j.app)
+		return
+	case received = <-signals:
+	}
+	if received == syscall.SIGHUP && j.local == nil && j.lease == 0 {
+		leave(exitWith(exitUnreachable, "detached. %s", j.howToReturn()))
+		return
+	}
+	time.AfterFunc(signalEcho, func() { signal.Stop(signals) })
+	go j.note("killing %s; interrupt again to leave without waiting", j.app)
+	if err := j.kill(ctx); err != nil {
+		leave(err)
 	}
 }
 
