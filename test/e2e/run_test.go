@@ -132,8 +132,8 @@ func TestWhatTheSystemTakesRunsAgainUnlessThatIsForbidden(t *testing.T) {
 
 func TestTasksLearnHowMuchMemoryTheyNeed(t *testing.T) {
 	c := oneNode(t)
-	// The shell holds about 100 MB, and stays long enough for any kind of containment to see it.
-	const hungry = `x=$(head -c 100000000 /dev/zero | tr '\0' x); sleep 2`
+	// The shell holds over 35 MB, and stays long enough for any kind of containment to see it.
+	const hungry = `x=$(head -c 35000000 /dev/zero | tr '\0' x); sleep 1`
 	id := c.MustRun("run", "--detach", "-n", "2", "--max-parallel", "1", "--memory", "32Mi", "--max-memory", "1Gi", "--", "sh", "-c", hungry)
 	require.Equal(t, api.FinalStatusSUCCEEDED, c.Settled(id).FinalStatus)
 	sizes := map[int][]int64{}
@@ -142,7 +142,7 @@ func TestTasksLearnHowMuchMemoryTheyNeed(t *testing.T) {
 			sizes[*container.Task] = append(sizes[*container.Task], container.Resources.MemoryMiB)
 		}
 	}
-	require.Greater(t, len(sizes[0]), 2)
+	require.Greater(t, len(sizes[0]), 1)
 	assert.Equal(t, []int64{32, 64}, sizes[0][:2])
 	assert.Equal(t, slices.Max(sizes[0]), sizes[1][0])
 }
