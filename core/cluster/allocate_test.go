@@ -239,3 +239,34 @@ func TestLargeGrantArrivesInBoundedReplies(t *testing.T) {
 		}
 	}
 }
+
+func TestContainerRemembersSinceWhenItWasWanted(t *testing.T) {
+	w := newWorld(t)
+	m, first := w.unmanaged(), w.now
+	m.ask(wish("a", 2, nil))
+	w.pass(time.Second)
+	m.ask(wish("a", 3, nil))
+	w.pass(time.Second)
+	w.restart()
+	w.join("n1", 3)
+
+	var since []time.Duration
+	for _, grant := range m.ask().Granted {
+		c, err := w.store.Container(grant.ID)
+		require.NoError(t, err)
+		since = append(since, c.WantedAt.Sub(first))
+	}
+	require.Equal(t, []time.Duration{0, 0, time.Second}, since)
+}
+
+func TestPreemptedContainerIsToBeAskedForAgain(t *testing.T) {
+	w := newWorld(t)
+	n, m := w.join("n1", 1), w.unmanaged()
+	m.ask(wish("a", 1, command))
+	id := n.next()
+
+	require.NoError(t, w.Preempt(admin, id))
+	n.report(stopped(id))
+	requireCompletion(t, m.ask(), record.ReasonPreempted, -102)
+	requireRefusal(t, "container_not_live", w.Preempt(admin, id))
+}

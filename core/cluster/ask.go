@@ -11,6 +11,9 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/taskset"
 )
 
+// maxRaises bounds what an ask remembers of its past. Beyond it, later containers seem to have waited longer.
+const maxRaises = 64
+
 // Ask is a master's wish for containers of one kind.
 type Ask struct {
 	ID      string
@@ -71,11 +74,29 @@ func (s *State) addAsk(a *app, rec record.Ask) *ask {
 }
 
 func (s *State) setWanted(k *ask, wanted int) {
-	if wanted != k.count.Wanted {
-		k.count.Wanted = wanted
-		s.changes.asks.add(k)
-		s.reschedule(k)
+	count := &k.count
+	if wanted == count.Wanted {
+		return
 	}
+	count.Raises = slices.DeleteFunc(count.Raises, func(r record.Raise) bool { return r.From >= wanted })
+	if wanted > count.Wanted && len(count.Raises) < maxRaises {
+		count.Raises = append(count.Raises, record.Raise{From: count.Wanted, At: s.now})
+	}
+	count.Wanted = wanted
+	s.changes.asks.add(k)
+	s.reschedule(k)
+}
+
+// wantedSince returns since when the ask's next container has been wanted.
+func (s *State) wantedSince(k *ask) record.Time {
+	count := &k.count
+	for len(count.Raises) > 1 && count.Raises[1].From <= count.Granted {
+		count.Raises = count.Raises[1:]
+	}
+	if len(count.Raises) == 0 {
+		return s.now
+	}
+	return count.Raises[0].At
 }
 
 // reschedule tells the scheduler of a change to the ask's counts that was not its own doing.

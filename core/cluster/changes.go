@@ -54,7 +54,7 @@ func (s *State) TakeChanges() *record.Batch {
 	s.changes.tasks.drain(func(l *taskLedger) { b.Tasks = append(b.Tasks, l.snapshot()) })
 	s.changes.asks.drain(func(k *ask) {
 		count := k.count
-		count.ReturnedTasks = slices.Clone(count.ReturnedTasks)
+		count.ReturnedTasks, count.Raises = slices.Clone(count.ReturnedTasks), slices.Clone(count.Raises)
 		b.AskCounts = append(b.AskCounts, count)
 	})
 	b.Containers = make([]record.Container, 0, len(s.changes.containers))

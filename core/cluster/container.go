@@ -60,9 +60,11 @@ func (s *State) grant(allocation *scheduler.Allocation) {
 	id := ids.Container{Attempt: a.attemptID(), Epoch: s.counters.Epoch - a.ID.Epoch, Seq: s.counters.Container}
 	c := &container{ask: k, node: n, Container: record.Container{
 		ID: id, AskSeq: k.Key.Seq, AskID: k.ID, Node: n.Machine.Name, IsMaster: k.ForMaster,
-		Resources: allocation.Resources(), GPUs: allocation.GPUs(), Task: s.consume(k),
-		State: record.ContainerAllocated, GrantedAt: s.now,
+		Resources: allocation.Resources(), GPUs: allocation.GPUs(),
+		State: record.ContainerAllocated, WantedAt: s.wantedSince(k), GrantedAt: s.now,
+		Gang: k.Request.Gang, TimeLimit: k.Request.TimeLimit, Partition: k.Request.Placement.Partition,
 	}}
+	c.Task = s.consume(k)
 	s.hold(c, allocation)
 	s.changes.containers.add(c)
 
@@ -107,8 +109,8 @@ func (s *State) watchContainer(c *container) {
 	if c.State == record.ContainerAllocated {
 		startBy = s.now.Add(s.config.Allocation.StartWithin)
 	}
-	if limit := c.ask.Request.TimeLimit; limit > 0 {
-		endBy = c.GrantedAt.Add(limit)
+	if c.TimeLimit > 0 {
+		endBy = c.GrantedAt.Add(c.TimeLimit)
 	}
 	switch at := earliest(startBy, endBy); at {
 	case 0:
@@ -172,7 +174,7 @@ func (s *State) takeBack(c *container, exit record.Exit) {
 func (c *container) vanishesOn(reason record.Reason) bool {
 	attempt := c.app().attempt()
 	acquired := c.grantSent || c.startSent
-	return !acquired && reason.AskAgain() && reason != record.ReasonExpired && !c.ask.Request.Gang && !c.IsMaster &&
+	return !acquired && reason.AskAgain() && reason != record.ReasonExpired && !c.Gang && !c.IsMaster &&
 		c.ask.Attempt == attempt.Number && !attempt.State.Ended()
 }
 
@@ -209,7 +211,7 @@ func (s *State) explainExit(c *container, reason record.Reason) string {
 	case record.ReasonExpired:
 		return fmt.Sprintf("not started within %s (allocation.startWithin)", s.config.Allocation.StartWithin)
 	case record.ReasonTimeLimit:
-		return fmt.Sprintf("stopped at its time limit of %s", c.ask.Request.TimeLimit)
+		return fmt.Sprintf("stopped at its time limit of %s", c.TimeLimit)
 	case record.ReasonNodeLost:
 		return fmt.Sprintf("node %s was lost", c.Node)
 	case record.ReasonNodeDrained:

@@ -41,6 +41,17 @@ func (s *State) Kill(by record.Caller, id ids.App) (AppView, error) {
 	return a.view(), nil
 }
 
+// Preempt takes a container away at once, as the scheduler might. Its master is told to ask again.
+func (s *State) Preempt(by record.Caller, id ids.Container) error {
+	c := s.liveContainer(id)
+	if c == nil {
+		return refusal.Conflict.New("container_not_live", "%s holds no room: it has ended or never existed", id)
+	}
+	s.audit(by, "container.preempt", id.String(), "")
+	s.stop(c, record.ReasonPreempted)
+	return nil
+}
+
 // RenewLease keeps an application that has a lease alive for one more period.
 func (s *State) RenewLease(by record.Caller, id ids.App) (AppView, error) {
 	a, err := s.changeable(by, id)

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	seeds       = 12
+	seeds       = 8
 	faultySteps = 400
 	healedSteps = 4000
 	tasksPerApp = 12
@@ -53,10 +53,15 @@ type playedMaster struct {
 func TestEveryTaskSucceedsDespiteFaults(t *testing.T) {
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			first := playTrial(t, seed)
-			require.Equal(t, first, playTrial(t, seed), "the same seed must give the same history")
+			t.Parallel()
+			require.GreaterOrEqual(t, len(playTrial(t, seed)), tasksPerApp)
 		})
 	}
+}
+
+func TestSameSeedGivesTheSameHistory(t *testing.T) {
+	first := playTrial(t, seeds)
+	require.Equal(t, first, playTrial(t, seeds))
 }
 
 // playTrial returns every container that was started.

@@ -27,6 +27,7 @@ func (s *State) chargeTime(c *container) {
 func (a *app) chargeExit(c *container) {
 	a.Usage.Containers++
 	a.Usage.CPUSeconds += c.Exit.CPUSeconds
+	a.Usage.PeakMiBSeconds += float64(c.Exit.PeakMemoryMiB) * c.EndedAt.Sub(c.GrantedAt).Seconds()
 	if c.Exit.Reason == record.ReasonPreempted {
 		a.Usage.Preempted++
 	}

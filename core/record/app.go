@@ -110,6 +110,8 @@ type Usage struct {
 	CustomSeconds    map[string]float64 `cbor:"5,keyasint,omitempty"`
 	CPUSeconds       float64            `cbor:"6,keyasint,omitzero"`
 	PeakMemoryMiB    int64              `cbor:"7,keyasint,omitzero"` // of any container but the master's
+	// PeakMiBSeconds is each container's peak memory times its time, an upper bound on what was really used.
+	PeakMiBSeconds float64 `cbor:"8,keyasint,omitzero"`
 }
 
 // AttemptState is where an attempt is in its life.

@@ -35,6 +35,15 @@ type AskCount struct {
 	Granted int    `cbor:"3,keyasint,omitzero"`
 	// ReturnedTasks were on grants that vanished unseen. They are given out again first.
 	ReturnedTasks []int `cbor:"4,keyasint,omitempty"`
+	// Raises says since when each container that still waits has been wanted, oldest first.
+	Raises []Raise `cbor:"5,keyasint,omitempty"`
+}
+
+// Raise is the moment at which an ask's count rose above From.
+type Raise struct {
+	_    struct{} `cbor:",toarray"`
+	From int
+	At   Time
 }
 
 // Request is all that the scheduler needs to know to place a container.

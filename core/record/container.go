@@ -1,6 +1,8 @@
 package record
 
 import (
+	"time"
+
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
@@ -38,6 +40,11 @@ type Container struct {
 	Exit      Exit              `cbor:"16,keyasint,omitzero"`
 	Events    Events            `cbor:"17,keyasint,omitzero"`
 	ResizedAt Time              `cbor:"18,keyasint,omitzero"`
+	// These outlive its ask, so that history can be replayed.
+	WantedAt  Time          `cbor:"19,keyasint,omitzero"`
+	Gang      bool          `cbor:"20,keyasint,omitzero"`
+	TimeLimit time.Duration `cbor:"21,keyasint,omitzero"`
+	Partition string        `cbor:"22,keyasint,omitzero"`
 }
 
 // Events holds the numbers under which a container's changes are announced,
