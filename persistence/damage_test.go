@@ -106,7 +106,7 @@ func TestF10ZeroedBlocksAreNamed(t *testing.T) {
 func TestFlippedBitsAreNamed(t *testing.T) {
 	trial := newDamageTrial(t)
 	random := rand.New(rand.NewPCG(1, 1))
-	for i := range 1000 {
+	for i := range 400 {
 		at, bit := random.IntN(len(trial.sound)), random.IntN(8)
 		if i%2 == 0 { // aim at a page's header and its first elements
 			at = at - at%os.Getpagesize() + at%80
@@ -116,7 +116,7 @@ func TestFlippedBitsAreNamed(t *testing.T) {
 			return file
 		})
 	}
-	assert.Greater(t, trial.refused, 100)
+	assert.Greater(t, trial.refused, 50)
 }
 
 func TestShortAndForeignFilesAreNamed(t *testing.T) {

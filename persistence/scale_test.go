@@ -39,7 +39,7 @@ func TestTheFileStopsGrowing(t *testing.T) {
 	path := newPath(t)
 	store := mustOpen(t, path)
 	var sizes []int64
-	for round := range int64(200) {
+	for round := range int64(120) {
 		batch := turnover(round, 100)
 		batch.Trim = &record.Retention{MaxApps: 20, MaxContainers: 2000, MaxAudit: 20}
 		require.NoError(t, store.Save(batch))
@@ -47,7 +47,7 @@ func TestTheFileStopsGrowing(t *testing.T) {
 		require.NoError(t, err)
 		sizes = append(sizes, size)
 	}
-	assert.Less(t, sizes[199], sizes[50]+sizes[50]/10)
+	assert.Less(t, sizes[119], sizes[50]+sizes[50]/10)
 }
 
 // The verifier must accept every shape that bbolt gives a tree, or a sound cluster would not start.

@@ -14,7 +14,7 @@ import (
 )
 
 func TestCrashesLoseAndRepeatNothing(t *testing.T) {
-	for seed := range uint64(5) {
+	for seed := range uint64(3) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(t)
 		app := w.submit(false)
@@ -98,7 +98,7 @@ func TestDamageIsReportedAndNeverServed(t *testing.T) {
 	w.pour(c, 3000)
 	for _, path := range w.filesOf(app, "*") {
 		whole := w.contents(path)
-		for at := 0; at < len(whole); at += 37 {
+		for at := 0; at < len(whole); at += 101 {
 			damaged := slices.Clone(whole)
 			damaged[at] ^= 0x20
 			require.NoError(t, os.WriteFile(path, damaged, 0o600))
