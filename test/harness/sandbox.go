@@ -136,11 +136,18 @@ func Getenv(p *process.Process, name string) string {
 	return ""
 }
 
+// remove asks before it kills, because a supervisor has cgroups to remove.
 func (s *Sandbox) remove() {
+	for _, p := range s.Processes() {
+		_ = p.Terminate() // it may have just ended
+	}
+	deadline := time.Now().Add(stopGrace)
 	Await(s.t, "the sandbox's processes to end", func() bool {
 		left := s.Processes()
-		for _, p := range left {
-			_ = p.Kill() // it may have just ended
+		if time.Now().After(deadline) {
+			for _, p := range left {
+				_ = p.Kill()
+			}
 		}
 		return len(left) == 0
 	})
