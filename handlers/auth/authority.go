@@ -78,14 +78,17 @@ func (a *Authority) IsStale(id *Identity) bool {
 
 // Renew returns a new token for a node or master whose own is stale, and otherwise "".
 func (a *Authority) Renew(id *Identity) (string, error) {
-	switch {
-	case !a.IsStale(id):
+	if !a.IsStale(id) {
 		return "", nil
-	case id.Role == Node:
-		return a.SignNode(id.Node, id.Session)
-	default:
-		return a.SignMaster(id.Attempt, id.User)
 	}
+	// A key may retire while a call is parked, and what it signed must not live on in a new token.
+	if _, retired := secret(a.Credentials().Keys, id.keyID, a.Now()); retired != nil {
+		return "", nil
+	}
+	if id.Role == Node {
+		return a.SignNode(id.Node, id.Session)
+	}
+	return a.SignMaster(id.Attempt, id.User)
 }
 
 // Verify returns whom a token names. Whether a node's session or a master's

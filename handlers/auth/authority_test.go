@@ -109,10 +109,12 @@ func TestRotation(t *testing.T) {
 	f.now = f.now.Add(time.Second)
 	f.saved.Keys[0].RetiresAt = record.At(f.now).Add(time.Minute)
 	f.saved.Keys = append(f.saved.Keys, auth.NewKey(f.now))
-	renewed := f.must(f.Renew(f.verify(old)))
+	parked := f.verify(old)
+	renewed := f.must(f.Renew(parked))
 
 	f.now = f.now.Add(time.Minute)
 	f.refuses(old, "token_revoked")
+	assert.Empty(t, f.must(f.Renew(parked)))
 	f.refuses(text, "token_revoked")
 	assert.False(t, auth.IsGood(&f.saved, token, f.now))
 	assert.Equal(t, "worker", f.verify(renewed).Node)

@@ -54,7 +54,8 @@ func runDevNode(ctx context.Context, cmd *cobra.Command, s *server.Server, node 
 		return err
 	}
 	defer func() { err = errors.Join(err, a.Shutdown()) }()
-	restore, err := borrowLogin(client.Config{URL: s.URL, Token: s.AdminToken})
+	login := client.Config{URL: s.URL, Token: s.AdminToken}
+	restore, err := borrowLogin(login)
 	if err != nil {
 		return err
 	}
@@ -67,6 +68,7 @@ func runDevNode(ctx context.Context, cmd *cobra.Command, s *server.Server, node 
 
 For curl and other clients, the token is in %s. Ctrl-C stops everything.
 `, s.URL, s.AdminTokenFile)
+	noteOverriddenLogin(cmd, login)
 	select {
 	case <-ctx.Done():
 	case <-s.Done():
@@ -74,41 +76,4 @@ For curl and other clients, the token is in %s. Ctrl-C stops everything.
 		return a.Wait()
 	}
 	return nil
-}
-
-const asideSuffix = ".before-dev"
-
-// replaceLogin saves a login for good, so that no `dev` brings back an earlier one.
-func replaceLogin(login client.Config) error {
-	path, err := client.LoginPath()
-	if err != nil {
-		return err
-	}
-	if err := client.SaveLogin(login); err != nil {
-		return err
-	}
-	return os.RemoveAll(path + asideSuffix)
-}
-
-// borrowLogin saves a login until restore is called. The one before it is set
-// aside in a file, because its token may exist nowhere else.
-func borrowLogin(login client.Config) (restore func() error, err error) {
-	path, err := client.LoginPath()
-	if err != nil {
-		return nil, err
-	}
-	aside := path + asideSuffix
-	// A link never replaces a file, so what a killed `dev` set aside is still kept.
-	if err := os.Link(path, aside); err != nil && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, os.ErrExist) {
-		return nil, err
-	}
-	return func() error {
-		if saved, _ := client.SavedLogin(); saved.Token != login.Token {
-			return nil // someone has logged in since
-		}
-		if err := os.Rename(aside, path); !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
-		return os.Remove(path)
-	}, client.SaveLogin(login)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 )
+
+const maxPipedToken = 64 << 10
 
 func loginCommand() *cobra.Command {
 	var login client.Config
@@ -30,6 +33,9 @@ Nothing is saved unless the server accepts it.`,
 			if login.Token, err = tokenForLogin(cmd, tokenFile); err != nil {
 				return err
 			}
+			if login.Token == "" {
+				return usageError(cmd, errors.New("no token was given"))
+			}
 			return logIn(cmd, login)
 		},
 	}
@@ -46,7 +52,8 @@ func tokenForLogin(cmd *cobra.Command, file string) (string, error) {
 	case given != "":
 		return given, nil
 	case !term.IsTerminal(stdin):
-		return client.ReadToken("/dev/stdin")
+		piped, err := io.ReadAll(io.LimitReader(os.Stdin, maxPipedToken))
+		return strings.TrimSpace(string(piped)), err
 	}
 	cmd.PrintErr("Paste your token: ")
 	defer cmd.PrintErrln()
@@ -71,6 +78,50 @@ func logIn(cmd *cobra.Command, login client.Config) error {
 	if err := replaceLogin(login); err != nil {
 		return err
 	}
+	noteOverriddenLogin(cmd, login)
 	who := cluster.Caller
 	return showLine(cmd, nil, fmt.Sprintf("logged in to %s as %s (%s) until %s", login.URL, who.User, who.Role, localTime(who.ExpiresAt)))
+}
+
+func noteOverriddenLogin(cmd *cobra.Command, login client.Config) {
+	if url := os.Getenv("BOBBIN_URL"); url != "" && url != login.URL {
+		cmd.PrintErrln("BOBBIN_URL names another server. Commands use that one until you unset it.")
+	}
+}
+
+const asideSuffix = ".before-dev"
+
+// replaceLogin saves a login for good, so that no `dev` brings back an earlier one.
+func replaceLogin(login client.Config) error {
+	path, err := client.LoginPath()
+	if err != nil {
+		return err
+	}
+	if err := client.SaveLogin(login); err != nil {
+		return err
+	}
+	return os.RemoveAll(path + asideSuffix)
+}
+
+// borrowLogin saves a login until restore is called. The one before it is set
+// aside in a file, because its token may exist nowhere else.
+func borrowLogin(login client.Config) (restore func() error, err error) {
+	path, err := client.LoginPath()
+	if err != nil {
+		return nil, err
+	}
+	aside := path + asideSuffix
+	// A link never replaces a file, so what a killed `dev` set aside is still kept.
+	if err := os.Link(path, aside); err != nil && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	return func() error {
+		if saved, _ := client.SavedLogin(); saved.Token != login.Token {
+			return nil // someone has logged in since
+		}
+		if err := os.Rename(aside, path); !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		return os.Remove(path)
+	}, client.SaveLogin(login)
 }

@@ -43,7 +43,7 @@ DIR/admin.token is the administrator's token. Beyond loopback the server speaks 
 	flags := cmd.Flags()
 	flags.StringVar(&options.CertFile, "tls-cert", "", "serve with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&options.KeyFile, "tls-key", "", "the PEM `FILE` with that certificate's key")
-	flags.StringSliceVar(&options.Names, "tls-name", nil, "an `ADDRESS` or name that clients dial and this machine does not have, as behind NAT (repeatable)")
+	flags.StringSliceVar(&options.Names, "tls-name", nil, "speak TLS even on loopback, and also as this `ADDRESS`, such as one in front of NAT (repeatable)")
 	flags.Var(memoryFlag(&options.MaxOutputMiB), "max-output", "the room for containers' output (default: a quarter of the disk, up to 100Gi)")
 	flags.Var(memoryFlag(&options.MaxFilesMiB), "max-files", "the room for uploads and results (default: likewise)")
 	flags.Var(durationFlag(&options.KeepFor), "keep-for", "how long output and files are kept (default 30d)")
@@ -61,7 +61,11 @@ func addServerFlags(cmd *cobra.Command, options *server.Options) {
 
 // serve runs a server for as long as use takes. The context that use gets ends on an interrupt.
 func serve(cmd *cobra.Command, options server.Options, use func(context.Context, *server.Server) error) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), endings...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
 	options.Version, options.Log = version(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))

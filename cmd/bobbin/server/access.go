@@ -84,7 +84,7 @@ func (s *Server) useOwnCA(options Options, port *endpoint) error {
 		return err
 	}
 	s.api.Authority.CA = ca.Fingerprint()
-	if port.IP.IsLoopback() {
+	if !port.needsTLS(options.Names) {
 		return nil
 	}
 	if port.tls, err = ca.Serving(options.Names); err != nil {

@@ -53,6 +53,8 @@ func listen(options Options) (*endpoint, error) {
 	return &endpoint{Listener: listener, host: host, TCPAddr: listener.Addr().(*net.TCPAddr), tls: operators}, nil
 }
 
+func (e *endpoint) needsTLS(names []string) bool { return !e.IP.IsLoopback() || len(names) > 0 }
+
 // urls returns the URL for this machine and the one for others.
 func (e *endpoint) urls(names []string) (local, public string) {
 	url := func(scheme, host string) string { return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(e.Port)) }

@@ -31,7 +31,7 @@ type Options struct {
 	ConfigFile   string
 
 	CertFile, KeyFile string   // the operator's certificate; default: one from the server's own CA
-	Names             []string // more names and addresses for the server's own certificates
+	Names             []string // more names and addresses for the server's own certificates; any means TLS, even on loopback
 
 	MaxOutputMiB, MaxFilesMiB int64         // room for containers' output, and for uploads and results
 	KeepFor                   time.Duration // how long both are kept
