@@ -1,10 +1,12 @@
 package e2e_test
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -143,4 +145,36 @@ func TestFilesGoOnlyWhereALaunchSendsThem(t *testing.T) {
 	j.finish()
 	refusedWith(t, "attempt_ended")(j.master.DownloadFile(ctx, secret, nil))
 	refusedWith(t, "attempt_ended")(j.master.DownloadResults(ctx, j.container))
+}
+
+func TestF8AnAttachedRunGetsWhatTheCapDrops(t *testing.T) {
+	t.Parallel()
+	const lines, lineSize = 1_000_000, 100 // well beyond a log's head and tail
+	c := harness.StartCluster(t, "")
+	c.StartAgent("n1")
+	run := c.Command("run", "--", "awk", fmt.Sprintf(`BEGIN { for (i = 0; i < %d; i++) printf "%%099d\n", i }`, lines))
+	stdout, err := run.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, run.Start())
+	count := 0
+	for printed := bufio.NewScanner(stdout); printed.Scan(); count++ {
+		if number, err := strconv.Atoi(printed.Text()); err != nil || number != count || len(printed.Bytes()) != lineSize-1 {
+			require.FailNow(t, "bytes are lost or doubled", "line %d is %q", count, printed.Text())
+		}
+		if count == lines/2 {
+			c.RestartServer()
+		}
+	}
+	require.NoError(t, run.Wait())
+	require.Equal(t, lines, count)
+
+	apps, err := client.Collect(c.Admin.Apps(t.Context(), api.ListAppsParams{}), 0)
+	require.NoError(t, err)
+	task := c.Containers(apps[0].ID)[1].ID
+	kept, err := bodyText(c.Admin.GetLog(t.Context(), task, nil))
+	require.NoError(t, err)
+	assert.Equal(t, fmt.Sprintf("%099d\n", 0), kept[:lineSize])
+	assert.Equal(t, fmt.Sprintf("%099d\n", lines-1), kept[len(kept)-lineSize:])
+	assert.Regexp(t, `^\n\[bobbin: \d+ bytes are missing here\]\n`, kept[32<<20:][:lineSize])
+	assert.Less(t, len(kept), 69<<20)
 }
