@@ -35,8 +35,10 @@ const (
 	// A job's master may fail only so often by what looks like its own fault.
 	maxMasterKills = 2
 	// Losing a node takes the whole expiry, so only long runs have time for it.
-	loseNodeEvery = 40
-	config        = "nodes: {expiry: 8s}\nrecovery: {wait: 2s}\nmasters: {maxAttempts: 10}"
+	loseNodeEvery   = 40
+	config          = "nodes: {expiry: 8s}\nrecovery: {wait: 2s}\nmasters: {maxAttempts: 10}"
+	task            = `echo $BOBBIN_TASK_INDEX:$BOBBIN_CONTAINER_ID >> "$0"; sleep 0.0$((BOBBIN_TASK_INDEX % 10))`
+	exitUnreachable = 4
 )
 
 type job struct {
@@ -100,8 +102,14 @@ func (w *world) keepBusy() {
 	w.live = slices.DeleteFunc(w.live, func(j *job) bool { return w.App(j.id).Settled })
 	for len(w.live) < liveJobs {
 		j := &job{file: fmt.Sprint("job-", len(w.jobs))}
-		j.id = w.With("BOBBIN_URL="+w.proxy.url).MustRun("run", "--detach", "-n", strconv.Itoa(tasksPerJob), "--", "sh", "-c",
-			`echo $BOBBIN_TASK_INDEX:$BOBBIN_CONTAINER_ID >> "$0"; sleep 0.0$((BOBBIN_TASK_INDEX % 10))`, w.Write(j.file, ""))
+		// `run` gives up if its first call is lost. It has then submitted nothing, which the count of applications checks.
+		var result harness.Result
+		harness.Await(w.t, "a submission", func() bool {
+			result = w.With("BOBBIN_URL="+w.proxy.url).Run("run", "--detach", "-n", strconv.Itoa(tasksPerJob), "--", "sh", "-c", task, w.Write(j.file, ""))
+			return result.Code != exitUnreachable
+		})
+		require.Zero(w.t, result.Code, result.Stderr)
+		j.id = strings.TrimSpace(result.Stdout)
 		w.jobs, w.live = append(w.jobs, j), append(w.live, j)
 	}
 }
