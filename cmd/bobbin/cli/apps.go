@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -90,6 +91,10 @@ func listApps(cmd *cobra.Command, filter api.ListAppsParams, limit int) error {
 	}
 	filter.Limit = new(min(cmp.Or(wanted, largestPage), largestPage))
 	apps, err := client.Collect(c.Apps(cmd.Context(), filter), wanted)
+	if err == nil && len(apps) == 0 && filter.Queue != nil {
+		// Only now, because a queue that was removed may still have a history.
+		err = checkQueueExists(cmd.Context(), c, *filter.Queue)
+	}
 	if err != nil {
 		return err
 	}
@@ -98,6 +103,21 @@ func listApps(cmd *cobra.Command, filter api.ListAppsParams, limit int) error {
 		defer cmd.PrintErrf("These are the newest %d. --limit 0 lists all.\n", limit)
 	}
 	return show(cmd, api.AppList{Apps: apps}, appTable(apps, time.Now()))
+}
+
+func checkQueueExists(ctx context.Context, c *client.Client, name string) error {
+	list, err := client.Decode[api.QueueList](c.ListQueues(ctx))
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, queue := range list.Queues {
+		if strings.HasSuffix("."+queue.Path, "."+name) {
+			return nil
+		}
+		names = append(names, strings.TrimPrefix(queue.Path, "root."))
+	}
+	return fmt.Errorf("unknown queue %q: %s", name, strictyaml.Suggest(name, names))
 }
 
 func appTable(apps []api.App, now time.Time) *table {

@@ -108,7 +108,7 @@ func statusFacts(app api.App, now time.Time) *table {
 	if app.Waiting > 0 {
 		fact("Waits for", plural(app.Waiting, "container"))
 	}
-	if app.Usage.CPUSeconds > 0 {
+	if app.Usage.CPUSeconds >= 0.1 {
 		fact("CPU time", roughDuration(time.Duration(app.Usage.CPUSeconds*float64(time.Second))))
 	}
 	if app.Usage.PeakMemoryMiB > 0 {

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	maxTopRows = 200 // more than a screen has
-	meterWidth = 10
+	maxTopRows   = 200 // more than a screen has
+	meterWidth   = 10
+	topNameWidth = 22
 )
 
 // topView is the cluster at one moment.
@@ -49,17 +50,34 @@ func readTop(ctx context.Context, c *client.Client) (topView, error) {
 		return err
 	})
 	reads.Go(func() (err error) {
-		view.Apps, err = client.Collect(c.Apps(ctx, api.ListAppsParams{State: &liveStates, Limit: new(maxTopRows)}), maxTopRows)
+		view.Apps, err = readTopApps(ctx, c)
 		return err
 	})
 	err := reads.Wait()
 	return view, err
 }
 
+// readTopApps lists the running applications first, so that a long backlog does not hide them.
+func readTopApps(ctx context.Context, c *client.Client) ([]api.App, error) {
+	apps := []api.App{}
+	for _, state := range slices.Backward(liveStates) {
+		room := maxTopRows - len(apps)
+		if room == 0 {
+			break
+		}
+		more, err := client.Collect(c.Apps(ctx, api.ListAppsParams{State: &[]api.AppState{state}, Limit: &room}), room)
+		if err != nil {
+			return nil, err
+		}
+		apps = append(apps, more...)
+	}
+	return apps, nil
+}
+
 // lines lays the view out. Each table gets an equal part of the height, and the room that shorter ones leave.
 func (v topView) lines(now time.Time, height int) []string {
 	lines := v.summary(now)
-	tables := []*table{v.queueTable(), v.nodeTable(), appTable(v.Apps, now)}
+	tables := []*table{v.queueTable(), v.nodeTable(), v.appTable(now)}
 	unfetched := map[*table]int{}
 	if len(v.Nodes) == maxTopRows {
 		unfetched[tables[1]] = max(0, v.Cluster.Nodes-maxTopRows)
@@ -104,7 +122,7 @@ func (v topView) summary(now time.Time) []string {
 }
 
 func (v topView) queueTable() *table {
-	t := newTable("QUEUE", "STATE", "APPS", "USED", "WAITING", "GUARANTEE")
+	t := newTable("QUEUE", "STATE", "APPS", "USED", "PENDING", "GUARANTEE")
 	for _, q := range v.Queues {
 		if q.Path != "root" { // the summary says the same
 			t.add(strings.TrimPrefix(q.Path, "root."), q.State, q.Apps,
@@ -123,6 +141,16 @@ func (v topView) nodeTable() *table {
 				t.add(n.Name, n.State, n.Containers, memoryMeter(n.Used.MemoryMiB, n.Resources.MemoryMiB), countMeter(n.Used.Vcores, n.Resources.Vcores))
 			}
 		}
+	}
+	return t
+}
+
+// appTable puts first what a narrow terminal must not cut off.
+func (v topView) appTable(now time.Time) *table {
+	t := newTable("STATE", "ID", "TASKS", "NAME", "USER", "QUEUE", "RAN", "USED")
+	for _, app := range v.Apps {
+		t.add(outcomeOf(app), app.ID, appProgress(app), fmt.Sprintf("%.*s", topNameWidth, app.Name),
+			app.User, strings.TrimPrefix(app.Queue, "root."), appRunTime(app, now), roughSize(app.Used.Amounts()))
 	}
 	return t
 }
