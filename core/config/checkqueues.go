@@ -3,8 +3,9 @@ package config
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/strictyaml"
@@ -12,14 +13,18 @@ import (
 
 // The bounds on the queue tree.
 const (
-	MaxQueues = 10_000
-	maxRules  = 1000
+	MaxQueues    = 10_000
+	maxRules     = 1000
+	maxNameBytes = 255
 )
 
-var queueName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_@+-]{0,127}$`)
-
 // IsQueueName reports whether a queue can have this name.
-func IsQueueName(name string) bool { return name != RootQueue && queueName.MatchString(name) }
+func IsQueueName(name string) bool {
+	foreign := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_@+-", r)
+	}
+	return name != "" && name != RootQueue && len(name) <= maxNameBytes && !strings.ContainsFunc(name, foreign)
+}
 
 type queueChecker struct {
 	names      resource.Names

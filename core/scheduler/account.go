@@ -16,13 +16,15 @@ const (
 // account is what one queue, user or application has in one pool.
 // It is in its parent's index while some class below it waits.
 type account struct {
-	item     index.Item[*account]
-	kind     accountKind
-	ordering ordering // of its children
-	limited  bool     // max says something
-	parent   *account
-	children index.Tree[*account]
-	classes  index.Tree[*class] // in place of children, in an application's account
+	item                    index.Item[*account]
+	kind                    accountKind
+	ordering                ordering // of its children
+	limited                 bool     // max says something
+	untidy                  bool     // it is on its parent's list of children to file again
+	parent                  *account
+	firstUntidy, nextUntidy *account
+	children                index.Tree[*account]
+	classes                 index.Tree[*class] // in place of children, in an application's account
 
 	// The shapes that are known to pass max, and to pass the master share.
 	atLimit, atMasterLimit uint64
@@ -111,6 +113,7 @@ func (s *Scheduler) unlink(a *account) {
 		s.liftMasterLimit(a.pool)
 	}
 	// Only now, because waking one of its classes files the account again.
+	a.pool.line()
 	user.children.Remove(&a.item)
 	user.refresh()
 	if user.members--; user.members == 0 {
@@ -139,11 +142,23 @@ func (a *account) mask() uint64 {
 	return 0
 }
 
-// refresh puts the account and those above it in their proper places.
+// refresh notes that the account and those above it may be out of place.
+// They are filed again by tidy, once for any number of changes.
 func (a *account) refresh() {
-	for ; a.parent != nil; a = a.parent {
-		a.refile()
+	for ; a.parent != nil && !a.untidy; a = a.parent {
+		a.untidy = true
+		a.nextUntidy, a.parent.firstUntidy = a.parent.firstUntidy, a
 	}
+}
+
+// tidy returns the account with all below it in order.
+func (a *account) tidy() *account {
+	for a.firstUntidy != nil {
+		child := a.firstUntidy
+		a.firstUntidy, child.nextUntidy, child.untidy = child.nextUntidy, nil, false
+		child.tidy().refile()
+	}
+	return a
 }
 
 func (a *account) refile() {

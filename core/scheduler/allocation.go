@@ -12,7 +12,7 @@ type Allocation struct {
 	ask      *Ask
 	class    *class
 	node     *Node
-	size     vector
+	size     *vector // its class's, until it is resized
 	gpus     []string
 	serial   int64
 	endsAt   record.Time // by its time limit; 0 if it has none
@@ -33,13 +33,13 @@ func (al *Allocation) Node() *Node { return al.node }
 func (al *Allocation) GPUs() []string { return al.gpus }
 
 // Resources returns its present size.
-func (al *Allocation) Resources() resource.Amounts { return al.node.scheduler.names.Amounts(&al.size) }
+func (al *Allocation) Resources() resource.Amounts { return al.node.scheduler.names.Amounts(al.size) }
 
 // Restore brings back an allocation after a load, without any check. A higher seq is younger.
 func (s *Scheduler) Restore(k *Ask, n *Node, size resource.Amounts, gpus []string, seq int64, grantedAt record.Time) *Allocation {
 	v, _ := s.names.Vector(size)
 	al := newAllocation(k, n, grantedAt)
-	al.size, al.gpus, al.serial = v, gpus, seq
+	al.size, al.gpus, al.serial = &v, gpus, seq
 	s.serial = max(s.serial, seq)
 	al.book()
 	al.charge(1)
@@ -99,7 +99,7 @@ func (s *Scheduler) MarkLeaving(al *Allocation) {
 }
 
 func newAllocation(k *Ask, n *Node, now record.Time) *Allocation {
-	al := &Allocation{ask: k, class: k.class, node: n, size: k.class.size}
+	al := &Allocation{ask: k, class: k.class, node: n, size: &k.class.size}
 	if limit := k.class.timeLimit; limit > 0 {
 		al.endsAt = now.Add(limit)
 	}
@@ -126,15 +126,15 @@ func (al *Allocation) unbook() {
 // occupy adds the allocation to its node's totals, or with sign -1 takes it away.
 func (al *Allocation) occupy(sign int) {
 	n := al.node
-	n.used.AddTimes(&al.size, sign)
+	n.used.AddTimes(al.size, sign)
 	if al.class.master {
-		n.masters.AddTimes(&al.size, sign)
+		n.masters.AddTimes(al.size, sign)
 	}
 	if al.endsAt != 0 {
 		n.timed += sign
 	}
 	for _, id := range al.gpus {
-		n.cards.find(id).used += int64(sign) * perCard(&al.size)
+		n.cards.find(id).used += int64(sign) * perCard(al.size)
 	}
 	al.class.countTags(n, sign)
 	n.refresh()
@@ -143,7 +143,7 @@ func (al *Allocation) occupy(sign int) {
 // charge adds the allocation to its accounts, or with sign -1 takes it away.
 func (al *Allocation) charge(sign int) {
 	var amount vector
-	amount.AddTimes(&al.size, sign)
+	amount.AddTimes(al.size, sign)
 	al.class.running += sign
 	for a := al.class.account; a != nil; a = a.parent {
 		a.used.Add(&amount)
@@ -164,11 +164,11 @@ func (al *Allocation) setLeaving(leaving bool) {
 	if al.leaving = leaving; leaving {
 		sign = 1
 	}
-	al.node.leaving.AddTimes(&al.size, sign)
+	al.node.leaving.AddTimes(al.size, sign)
 	for _, id := range al.gpus {
-		al.node.cards.find(id).leaving += int64(sign) * perCard(&al.size)
+		al.node.cards.find(id).leaving += int64(sign) * perCard(al.size)
 	}
 	for a := al.class.account; a != nil; a = a.parent {
-		a.leaving.AddTimes(&al.size, sign)
+		a.leaving.AddTimes(al.size, sign)
 	}
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
@@ -21,8 +22,7 @@ type App struct {
 	queue     *queue
 	blacklist map[string]bool
 	accounts  []*account // one for each pool that it has asked of
-	classes   []*class
-	classOf   map[classKey]*class
+	classOf   map[string]*class
 	tags      map[string]*tagCount
 	item      index.Item[*App] // in Scheduler.held
 	id        ids.App
@@ -41,7 +41,7 @@ const (
 func (s *Scheduler) addApp(spec AppSpec, q *queue) *App {
 	a := &App{
 		id: spec.ID, user: spec.User, queue: q, serial: s.nextSerial(), scheduler: s,
-		priority: *cmp.Or(spec.Priority, q.settings.DefaultPriority), classOf: map[classKey]*class{},
+		priority: *cmp.Or(spec.Priority, q.settings.DefaultPriority), classOf: map[string]*class{},
 	}
 	a.item.Value = a
 	s.apps[a] = struct{}{}
@@ -105,7 +105,7 @@ func (s *Scheduler) RemoveApp(a *App) {
 	if a.state == appRemoved {
 		return
 	}
-	for _, c := range a.classes {
+	for _, c := range a.waitingClasses() {
 		for c.first != nil {
 			s.SetWaiting(c.first, 0)
 		}
@@ -142,8 +142,15 @@ func (s *Scheduler) SetBlacklist(a *App, nodesOrRacks []string) {
 	s.reconsiderApp(a)
 }
 
+func (a *App) waitingClasses() (classes []*class) {
+	for _, account := range a.accounts {
+		classes = slices.AppendSeq(classes, account.classes.All)
+	}
+	return classes
+}
+
 func (s *Scheduler) dropReservations(a *App) {
-	for _, c := range a.classes {
+	for _, c := range a.waitingClasses() {
 		if c.reservation != nil {
 			s.endReservation(c.reservation)
 		}
@@ -155,10 +162,8 @@ func (s *Scheduler) reconsiderApp(a *App) {
 	if a.state == appHeld {
 		s.hold(a)
 	}
-	for _, c := range a.classes {
-		if c.waiting > 0 {
-			s.reconsider(c)
-		}
+	for _, c := range a.waitingClasses() {
+		s.reconsider(c)
 	}
 }
 

@@ -2,7 +2,9 @@ package scheduler
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
+	"strconv"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/config"
@@ -25,41 +27,34 @@ func (k *Ask) Waiting() int { return k.waiting }
 
 // class is an application's asks that differ in nothing, so that they fail together. A gang is a class of its own.
 type class struct {
-	item index.Item[*class]
-	classKey
-	want      index.Offer
-	direction index.Direction
-	app       *App
-	account   *account
-	pool      *pool
-
-	first, last *Ask // those that wait, oldest first
-	waiting     int
-	running     int
-	serial      int64
-	turn        int64
-
-	bit         uint64 // its shape's, while it waits
-	state       classState
-	ticket      int64 // rises whenever it is woken, which voids its places on waitlists
-	reservation *reservation
-
+	size       vector
+	master     bool
 	gang       bool
-	impossible bool // it names a resource for which there is no dimension
-	placement  record.Placement
 	local      bool // it prefers some nodes or racks
-	cursor     int
-	rule       *rule
+	impossible bool // it names a resource for which there is no dimension
+	direction  index.Direction
+	state      classState
+	app        *App
+	account    *account
+	pool       *pool
 	tags       []*tagCount
-	timer      *index.Item[*class] // in Scheduler.relaxing
-}
+	timeLimit  time.Duration
+	priority   int
+	want       index.Offer
+	rule       *rule
 
-type classKey struct {
-	size      vector
-	priority  int
-	timeLimit time.Duration
-	master    bool
-	where     string
+	first, last      *Ask // those that wait, oldest first
+	waiting, running int
+	serial           int64
+	turn             int64  // when it was last served
+	bit              uint64 // its shape's, while it waits
+	ticket           int64  // rises whenever it is woken, which voids its places on waitlists
+	reservation      *reservation
+	item             index.Item[*class]
+
+	placement record.Placement
+	cursor    int
+	timer     *index.Item[*class] // in Scheduler.relaxing
 }
 
 // AddAsk adds an ask that wants nothing yet. The request has been normalized, perhaps under an earlier configuration.
@@ -68,44 +63,63 @@ func (s *Scheduler) AddAsk(a *App, r record.Request, forMaster bool) *Ask {
 	if unknown != "" && s.learn(r.Resources) == nil {
 		size, unknown = s.names.Vector(r.Resources)
 	}
-	key := classKey{size: size, priority: r.Priority, timeLimit: r.TimeLimit, master: forMaster, where: describe(&r.Placement) + unknown}
-	c := a.classOf[key]
-	if c == nil || r.Gang {
-		c = s.newClass(a, key, r)
-		c.impossible = unknown != ""
+	if r.Gang || forMaster || unknown != "" {
+		c := s.newClass(a, &size, &r)
+		c.gang, c.master, c.impossible = r.Gang, forMaster, unknown != ""
+		return &Ask{class: c}
+	}
+	s.keyText = appendRequest(s.keyText[:0], &size, &r)
+	c := a.classOf[string(s.keyText)]
+	if c == nil {
+		c = s.newClass(a, &size, &r)
+		a.classOf[string(s.keyText)] = c
 	}
 	return &Ask{class: c}
 }
 
-// describe returns a text that is equal for equal placements.
-func describe(p *record.Placement) string {
-	if len(p.Nodes)+len(p.Racks)+len(p.Tags) == 0 && p.Constraint == nil && p.Partition == "" && p.Strategy == "" {
-		return ""
+// appendRequest writes a text that is equal just for equal requests.
+func appendRequest(text []byte, size *vector, r *record.Request) []byte {
+	p := &r.Placement
+	for _, number := range size {
+		text = binary.AppendVarint(text, number)
 	}
-	text, _ := json.Marshal(*p) // plain values, which cannot fail
-	return string(text)
+	text = binary.AppendVarint(binary.AppendVarint(text, int64(r.Priority)), int64(r.TimeLimit))
+	text = binary.AppendVarint(strconv.AppendBool(text, p.Strict), int64(*cmp.Or(p.RelaxAfter, new(time.Duration(-1)))))
+	for _, words := range [...][]string{p.Nodes, p.Racks, p.Tags, {p.Partition, string(p.Strategy)}} {
+		for _, word := range words {
+			text = append(binary.AppendVarint(text, int64(len(word))), word...)
+		}
+		text = binary.AppendVarint(text, -1)
+	}
+	if p.Constraint != nil {
+		constraint, _ := json.Marshal(p.Constraint) // plain values, which cannot fail
+		text = append(text, constraint...)
+	}
+	return text
 }
 
-func (s *Scheduler) newClass(a *App, key classKey, r record.Request) *class {
+func (s *Scheduler) newClass(a *App, size *vector, r *record.Request) *class {
 	p := s.pool(r.Placement.Partition)
 	c := &class{
-		classKey: key, want: wantFor(&key.size), app: a, pool: p, account: s.accountIn(a, p), serial: s.nextSerial(),
-		gang: r.Gang, placement: r.Placement, local: len(r.Placement.Nodes)+len(r.Placement.Racks) > 0,
+		size: *size, want: wantFor(size), priority: r.Priority, timeLimit: r.TimeLimit,
+		app: a, pool: p, account: s.accountIn(a, p), serial: s.nextSerial(),
+		placement: r.Placement, local: len(r.Placement.Nodes)+len(r.Placement.Racks) > 0,
 	}
 	c.item.Value = c
 	s.compileRules(c)
-	a.classes = append(a.classes, c)
-	if !c.gang {
-		a.classOf[key] = c
-	}
 	return c
 }
 
 // directionFor packs custom resources, so that whole nodes of them stay free, and masters,
 // so that they are in the way on few nodes. It spreads the rest.
 func (s *Scheduler) directionFor(c *class) index.Direction {
-	strategy := map[record.Strategy]config.Strategy{record.Pack: config.Pack, record.Spread: config.Spread}[c.placement.Strategy]
-	if strategy = cmp.Or(strategy, s.cfg.Allocation.Strategy); strategy == config.Pack || strategy == "" && (c.master || c.want.Mask != 1) {
+	packs := c.master || c.want.Mask != 1
+	if own := c.placement.Strategy; own != "" {
+		packs = own == record.Pack
+	} else if usual := s.cfg.Allocation.Strategy; usual != "" {
+		packs = usual == config.Pack
+	}
+	if packs {
 		return index.Ascending
 	}
 	return index.Descending
@@ -189,11 +203,7 @@ func (c *class) batch() int {
 
 // refile puts the class and its accounts in their proper places.
 func (c *class) refile() {
-	c.refileAlone()
 	c.account.refresh()
-}
-
-func (c *class) refileAlone() {
 	if c.waiting == 0 {
 		c.account.classes.Remove(&c.item)
 		return

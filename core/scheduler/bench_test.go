@@ -61,7 +61,7 @@ func BenchmarkPlacement(b *testing.B) {
 
 // BenchmarkIdleRound is a round in a full cluster in which nothing has changed.
 func BenchmarkIdleRound(b *testing.B) {
-	s := newBench(b, load{policy: config.Fair, nodes: 5000, apps: 1000, full: 1}).s
+	s := newBench(b, load{policy: config.Fair, nodes: 5000, apps: 1000, full: 1, batch: 100}).s
 	for b.Loop() {
 		s.Schedule()
 	}

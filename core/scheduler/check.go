@@ -63,12 +63,12 @@ func (k *checker) ledger(a *account) *ledger {
 }
 
 func (l *ledger) add(al *Allocation) {
-	l.used.Add(&al.size)
+	l.used.Add(al.size)
 	if al.leaving {
-		l.leaving.Add(&al.size)
+		l.leaving.Add(al.size)
 	}
 	if al.class.master {
-		l.masters.Add(&al.size)
+		l.masters.Add(al.size)
 		l.masterCount++
 	} else {
 		l.taskCount++
@@ -76,6 +76,7 @@ func (l *ledger) add(al *Allocation) {
 }
 
 func (k *checker) pool(p *pool) {
+	p.line()
 	var size, free vector
 	for _, n := range p.nodes {
 		k.node(n)
@@ -114,7 +115,7 @@ func (k *checker) node(n *Node) {
 			k.ledger(a).add(al)
 		}
 		for _, id := range al.gpus {
-			onCard[id] += perCard(&al.size)
+			onCard[id] += perCard(al.size)
 		}
 		for _, tag := range al.class.tags {
 			k.countTag(tag, n)
@@ -162,7 +163,7 @@ func (k *checker) app(a *App) {
 	for _, tag := range a.tags {
 		k.tag(tag)
 	}
-	for _, c := range a.classes {
+	for _, c := range a.waitingClasses() {
 		waiting := 0
 		for ask := c.first; ask != nil; ask = ask.next {
 			waiting += ask.waiting

@@ -35,7 +35,7 @@ func (s *Scheduler) entitle(p *pool) {
 	if !p.outdated {
 		return
 	}
-	p.outdated, p.unsorted = false, true
+	p.outdated, p.unsorted, p.hasGuarantees = false, true, false
 	var reach vector
 	for _, source := range p.sources {
 		reach.Add(&source.total)
@@ -99,6 +99,7 @@ func (s *Scheduler) entitleChildren(parent *account) {
 	for _, a := range children {
 		a.guaranteed = a.guarantee != vector{}
 		a.stated = a.guaranteed && a.statedGuarantee() != nil
+		a.pool.hasGuarantees = a.pool.hasGuarantees || a.stated
 		s.entitleChildren(a)
 	}
 	for _, user := range parent.users {
@@ -153,7 +154,7 @@ func divideAmong(siblings []*account, d int, whole int64) []int64 {
 func (s *Scheduler) shareFairly(p *pool) {
 	s.entitle(p)
 	p.root.fairShare = p.root.steady
-	s.shareBelow(p.root)
+	s.shareBelow(p.line())
 }
 
 func (s *Scheduler) shareBelow(parent *account) {

@@ -32,7 +32,7 @@ func (c *class) freeableOn(n *Node) vector {
 	if c.running > 0 && !c.master {
 		for _, al := range n.running {
 			if al.class == c {
-				room.Sub(&al.size)
+				room.Sub(al.size)
 			}
 		}
 	}
@@ -173,7 +173,7 @@ func (n *Node) roomBy(need *vector) record.Time {
 	room := n.capacity
 	room.Sub(&n.used)
 	for _, al := range timed {
-		if room.Add(&al.size); need.Fits(&room) {
+		if room.Add(al.size); need.Fits(&room) {
 			return al.endsAt
 		}
 	}
@@ -226,7 +226,7 @@ func (n *Node) sureToComeWith(need *vector) (sure vector) {
 	}
 	for _, al := range n.running {
 		if al.size[scarce] > 0 {
-			sure.LowerTo(&al.size)
+			sure.LowerTo(al.size)
 		}
 	}
 	return sure

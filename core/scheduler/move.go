@@ -34,16 +34,6 @@ func (s *Scheduler) Update(a *App, queue string, priority *int, by record.Caller
 	return nil
 }
 
-// Move is Update for the queue alone.
-func (s *Scheduler) Move(a *App, queue string, by record.Caller) error {
-	return s.Update(a, queue, nil, by)
-}
-
-// SetPriority is Update for the priority alone.
-func (s *Scheduler) SetPriority(a *App, priority int, by record.Caller) error {
-	return s.Update(a, "", &priority, by)
-}
-
 func (s *Scheduler) move(a *App, to *queue) {
 	from := a.queue
 	s.leaveQueue(a)
@@ -84,10 +74,7 @@ func (s *Scheduler) checkRoomToMove(a *App, to *queue) error {
 		return refusal.Busy.New("queue_full", "the move would make %d running applications, and the %s of %s is %d: wait for one to end",
 			o.need, o.cause, o.at.queue.path, o.have)
 	}
-	for _, c := range a.classes {
-		if c.waiting == 0 {
-			continue
-		}
+	for _, c := range a.waitingClasses() {
 		_, err := s.normalSize(to, s.names.Amounts(&c.size), c.master)
 		if err = cmp.Or(err, to.checkPartition(c.pool.name), s.checkQueueMaxima(to, c.pool, c.size, c.batch())); err != nil {
 			return err

@@ -15,9 +15,9 @@ const DefaultRack = "/default-rack"
 
 // Node is a machine that containers can be placed on.
 type Node struct {
+	item  index.Item[*Node]
 	Owner any
 
-	item     index.Item[*Node]
 	open     bool
 	special  uint8 // 1 if it has custom resources
 	listed   uint8 // bit 0: in its pool's freed list; bit 1: in the borrower's
@@ -208,8 +208,9 @@ func (n *Node) refresh() {
 	}
 	// With cores in the key and memory in the offer, a search never enters a subtree in vain,
 	// however fragmented the cluster is.
-	key := index.Key{n.available[resource.GPUDim], n.available[resource.VcoresDim], n.available[resource.MemoryDim], -n.serial}
-	p.open[n.special].Put(&n.item, key, offerOf(&n.available))
+	offer := offerOf(&n.available)
+	key := index.Key{int64(offer.C), int64(offer.B)<<32 | int64(offer.A), -n.serial}
+	p.open[n.special].Put(&n.item, key, offer)
 }
 
 // gainedRoom has the next round look for classes that fit here now.

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"iter"
+	"math"
 
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
@@ -41,8 +42,9 @@ type pool struct {
 	reserveWait  waitlist       // classes that found nothing to reserve
 	gangIsNext   bool           // a gang waits for other reservations to end, so no more are made
 
-	outdated bool // entitlements must be worked out again
-	unsorted bool // they have been, so every account must be ordered again
+	hasGuarantees bool // some queue states one
+	outdated      bool // entitlements must be worked out again
+	unsorted      bool // they have been, so every account must be ordered again
 }
 
 // pool returns the pool of a partition, making it if need be.
@@ -68,6 +70,9 @@ func (s *Scheduler) findPool(partition string) *pool {
 	}
 	return nil
 }
+
+// line returns the pool's accounts, in order.
+func (p *pool) line() *account { return p.root.tidy() }
 
 // resized notes that the pool's total has changed.
 func (p *pool) resized() {
@@ -98,7 +103,8 @@ func customMask(v *vector) uint64 {
 }
 
 func offerOf(v *vector) index.Offer {
-	return index.Offer{Mask: customMask(v), A: v[resource.MemoryDim], B: v[resource.VcoresDim], C: v[resource.GPUDim]}
+	of := func(d int) int32 { return int32(min(v[d], math.MaxInt32)) }
+	return index.Offer{Mask: customMask(v), A: of(resource.MemoryDim), B: of(resource.VcoresDim), C: of(resource.GPUDim)}
 }
 
 // wantFor returns what to search the index for. A node that it finds may still lack a custom resource.

@@ -72,7 +72,7 @@ func (s *Scheduler) preempt() {
 func (w Warning) isWithdrawn() bool { return w.Allocation.deadline != w.Deadline }
 
 func (s *Scheduler) mayNeedPass() bool {
-	return s.preemptor.wanted && s.preemptor.changed && slices.ContainsFunc(s.pools, func(p *pool) bool { return p.root.mask() != 0 })
+	return s.preemptor.wanted && s.preemptor.changed && slices.ContainsFunc(s.pools, func(p *pool) bool { return p.line().mask() != 0 })
 }
 
 func (s *Scheduler) nextPreemption() (next record.Time) {
@@ -90,7 +90,7 @@ func (s *Scheduler) planAll() {
 	pre := &s.preemptor
 	var claimants []*class
 	for _, p := range s.pools {
-		if p.root.mask() != 0 {
+		if p.line().mask() != 0 {
 			s.shareFairly(p)
 			claimants = appendClaimants(claimants, p.root)
 		}

@@ -78,7 +78,7 @@ func (s *Scheduler) mayUseHeld(c *class, r *reservation) bool {
 	case c.timeLimit > 0 && !c.master && r.startsBy != unknownTime && s.now.Add(c.timeLimit) <= r.startsBy:
 		return true
 	}
-	return c.outranks(r) || own != nil && own.serial < r.serial && !r.class.outranks(own)
+	return c.outranks(r)
 }
 
 // outranks reports whether the class comes before a reservation by right, and not just by turn.
@@ -89,6 +89,8 @@ func (c *class) outranks(r *reservation) bool {
 		return other.pool == c.pool.borrower
 	case c.app == other.app:
 		return c.priority > other.priority
+	case c.app.priority <= other.app.priority && !c.pool.hasGuarantees:
+		return false
 	}
 	mine, theirs := fork(c.account, other.account)
 	if mine.kind != queueAccount || theirs.kind != queueAccount {
@@ -101,10 +103,10 @@ func (c *class) outranks(r *reservation) bool {
 // overtaken returns a class that is ahead of c, lacks room and could reserve some, or nil.
 func (s *Scheduler) overtaken(c *class) *class {
 	p := c.pool
-	if p.root.mask()&(p.shapes.missed|stuckBit) == 0 || p.gangIsNext || p.reserving >= maxNodeReservations {
+	if p.line().mask()&(p.shapes.missed|stuckBit) == 0 || p.gangIsNext || p.reserving >= maxNodeReservations {
 		return nil
 	}
-	if ahead := p.root.first(readyBits | stuckBit); ahead != c && (ahead.state == stuck || ahead.bit&p.shapes.missed != 0) {
+	if ahead := p.line().first(readyBits | stuckBit); ahead != c && (ahead.state == stuck || ahead.bit&p.shapes.missed != 0) {
 		return ahead
 	}
 	return nil
@@ -140,7 +142,7 @@ func (s *Scheduler) reserve(c *class) {
 func (s *Scheduler) claim(c *class, o obstacle) bool {
 	a := o.at
 	if o.have == 0 || o.cause == masterShare || a.held != (vector{}) || len(c.pool.reservations) >= maxReservations ||
-		!c.couldEverFitUnder(a) || a.first(readyBits|stuckBit) != c || !s.couldEverBePlaced(c) {
+		!c.couldEverFitUnder(a) || a.tidy().first(readyBits|stuckBit) != c || !s.couldEverBePlaced(c) {
 		return false
 	}
 	s.begin(&reservation{class: c, claimOn: a}, c.batch(), o)

@@ -18,7 +18,7 @@ func (s *Scheduler) CheckResize(al *Allocation, to resource.Amounts) (resource.A
 		return resource.Amounts{}, refusal.Invalid.New("gpu_resize",
 			"a container's GPUs cannot change once it is granted: keep %s in the new size", s.names.Format(resource.GPUDim, has))
 	}
-	if growth := size.Beyond(&al.size); growth != (vector{}) {
+	if growth := size.Beyond(al.size); growth != (vector{}) {
 		if d := size.Lacks(&al.node.capacity); d >= 0 && growth[d] > 0 {
 			return resource.Amounts{}, refusal.TooLarge.New("above_node", "%s is more than the container's node %s has, %s: ask for a new container",
 				s.names.Format(d, size[d]), al.node.name, s.names.Format(d, al.node.capacity[d]))
@@ -34,7 +34,7 @@ func (s *Scheduler) CheckResize(al *Allocation, to resource.Amounts) (resource.A
 // if nothing grows, else the first in which there is room. The present size cancels a pending one.
 func (s *Scheduler) Resize(al *Allocation, to resource.Amounts) {
 	size, _ := s.names.Vector(to)
-	if size == al.size || al.released {
+	if size == *al.size || al.released {
 		al.resizeTo = nil
 		return
 	}
@@ -61,7 +61,7 @@ func (s *Scheduler) applyResizes() {
 // hasRoomToResize lets growth go ahead of ordinary reservations, which may well be waiting
 // for this very container to finish.
 func (al *Allocation) hasRoomToResize() bool {
-	growth := al.resizeTo.Beyond(&al.size)
+	growth := al.resizeTo.Beyond(al.size)
 	if growth == (vector{}) {
 		return true
 	}
@@ -85,7 +85,7 @@ func (s *Scheduler) resize(al *Allocation) {
 	al.setLeaving(false)
 	al.occupy(-1)
 	al.charge(-1)
-	al.size, al.resizeTo = *al.resizeTo, nil
+	al.size, al.resizeTo = al.resizeTo, nil
 	al.occupy(1)
 	al.charge(1)
 	al.setLeaving(leaving)

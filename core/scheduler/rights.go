@@ -100,11 +100,11 @@ func (c *class) mayTake(al *Allocation) (overload float64, may bool) {
 // isSurplusUpTo reports whether the account, and every queue between it and the allocation, is beyond its entitlement.
 func (al *Allocation) isSurplusUpTo(top *account, cause config.Cause) bool {
 	for a := al.class.account.parent; a != top; a = a.parent {
-		if a.kind == queueAccount && !a.isBeyond(a.line(cause), &al.size) {
+		if a.kind == queueAccount && !a.isBeyond(a.line(cause), al.size) {
 			return false
 		}
 	}
-	return top.isBeyond(top.line(cause), &al.size)
+	return top.isBeyond(top.line(cause), al.size)
 }
 
 func (a *account) overload(entitled *vector) float64 {

@@ -61,7 +61,7 @@ func (s *Scheduler) changed() { s.mayResize, s.preemptor.changed = true, true }
 
 func (s *Scheduler) hasWork() bool {
 	return slices.ContainsFunc(s.pools, func(p *pool) bool {
-		return len(p.freed)+len(p.due) > 0 || p.root.mask()&readyBits&^p.shapes.missed != 0
+		return len(p.freed)+len(p.due) > 0 || p.line().mask()&readyBits&^p.shapes.missed != 0
 	})
 }
 
@@ -90,7 +90,7 @@ func (s *Scheduler) step(p *pool) bool {
 		s.serve(p.due[0])
 		return true
 	}
-	c := p.root.first(readyBits &^ p.shapes.missed)
+	c := p.line().first(readyBits &^ p.shapes.missed)
 	if c == nil {
 		return false
 	}

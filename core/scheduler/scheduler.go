@@ -46,6 +46,7 @@ type Scheduler struct {
 
 	round   Round
 	booked  []*Allocation // scratch for one grant
+	keyText []byte        // scratch for one ask
 	options []option      // scratch for one reservation
 }
 

@@ -79,7 +79,7 @@ func (s *Scheduler) reconsider(c *class) {
 		a.atMasterLimit &^= c.bit
 	}
 	s.wake(c)
-	c.refile()
+	c.account.parent.refresh()
 	s.changed()
 }
 
@@ -185,7 +185,7 @@ func (s *Scheduler) takeInFreed(p *pool) {
 	}
 	if len(p.roomWait.entries) > 0 {
 		s.wakeIf(&p.roomWait, func(c *class) bool {
-			return len(p.freed) > worthComparing || slices.ContainsFunc(p.freed, c.mightUse)
+			return len(p.freed) > worthComparing || slices.ContainsFunc(p.freed, func(n *Node) bool { return s.mightUse(c, n) })
 		})
 	}
 	p.freed = emptied(p.freed)
@@ -194,7 +194,7 @@ func (s *Scheduler) takeInFreed(p *pool) {
 func (s *Scheduler) wakeNearby(n *Node) {
 	for _, name := range [...]string{n.name, n.rack.name} {
 		if l := s.nearby[name]; l != nil {
-			if s.wakeIf(l, func(c *class) bool { return c.mightUse(n) }); len(l.entries) == 0 {
+			if s.wakeIf(l, func(c *class) bool { return s.mightUse(c, n) }); len(l.entries) == 0 {
 				delete(s.nearby, name)
 			}
 		}
@@ -202,18 +202,18 @@ func (s *Scheduler) wakeNearby(n *Node) {
 }
 
 // mightUse leaves a gang's constraint to its placement, because its members count for each other.
-func (c *class) mightUse(n *Node) bool {
-	return c.size.Fits(&n.free) && (c.gang || c.allowedOn(n).passed())
+func (s *Scheduler) mightUse(c *class, n *Node) bool {
+	return s.roomOn(c, n).passed() && (c.gang || c.allowedOn(n).passed())
 }
 
 // resort files every account again and wakes every class, after entitlements have changed.
 func (s *Scheduler) resort(p *pool) {
 	p.unsorted, p.gangIsNext, p.shapes.missed = false, false, 0
-	for _, c := range slices.Collect(p.root.waiting) {
+	for _, c := range slices.Collect(p.line().waiting) {
 		c.direction = s.directionFor(c)
 		s.wake(c)
 	}
-	p.root.resort()
+	p.line().resort()
 	s.changed()
 }
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -261,9 +260,10 @@ func ParseDuration(text string) (time.Duration, error) {
 	const maxDays = 36500
 	var days float64
 	rest := strings.ReplaceAll(text, " ", "")
-	if match := regexp.MustCompile(`^(\d*\.?\d+)d(.*)$`).FindStringSubmatch(rest); match != nil {
-		days, _ = strconv.ParseFloat(match[1], 64)
-		rest = "0s" + match[2]
+	if before, after, found := strings.Cut(rest, "d"); found {
+		if number, err := strconv.ParseFloat(before, 64); err == nil && number >= 0 {
+			days, rest = number, "0s"+after
+		}
 	}
 	d, err := time.ParseDuration(rest)
 	if err != nil || d < 0 || days+d.Hours()/24 > maxDays {

@@ -22,7 +22,7 @@ func (k *Key) Less(other *Key) bool {
 // and at least each of the three amounts.
 type Offer struct {
 	Mask    uint64
-	A, B, C int64
+	A, B, C int32
 }
 
 func (o Offer) meets(want Offer) bool {
@@ -44,12 +44,13 @@ const (
 
 // Item is a place in at most one tree.
 type Item[T any] struct {
+	// What a descent reads comes first, to share a cache line.
 	child    [2]*Item[T]
+	sum      Offer
+	key      Key
+	own      Offer
 	parent   *Item[T]
 	priority uint64 // zero while it is in no tree
-	sum      Offer
-	own      Offer
-	key      Key
 	Value    T
 }
 
@@ -75,7 +76,7 @@ func (t *Tree[T]) Mask() uint64 {
 
 // Put adds an item, or gives it a new key and offer.
 func (t *Tree[T]) Put(it *Item[T], key Key, offer Offer) {
-	if it.priority != 0 && (it.key == key || t.root == it && it.child == [2]*Item[T]{}) {
+	if it.priority != 0 && it.staysPut(&key) {
 		it.key, it.own = key, offer
 		it.resumUpwards()
 		return
@@ -83,18 +84,24 @@ func (t *Tree[T]) Put(it *Item[T], key Key, offer Offer) {
 	t.Remove(it)
 	t.random = t.random*6364136223846793005 + 1442695040888963407
 	it.key, it.own, it.sum, it.priority = key, offer, offer, t.random|1
+	var parent *Item[T]
 	link := &t.root
 	for at := t.root; at != nil; at = *link {
 		at.sum = at.sum.with(offer)
-		it.parent, link = at, &at.child[1]
+		parent, link = at, &at.child[1]
 		if key.Less(&at.key) {
 			link = &at.child[0]
 		}
 	}
-	*link = it
+	*link, it.parent = it, parent
 	for it.parent != nil && it.priority > it.parent.priority {
 		t.rotateUp(it)
 	}
+}
+
+// staysPut reports whether the item is alone, or its key is unchanged.
+func (it *Item[T]) staysPut(key *Key) bool {
+	return it.parent == nil && it.child[0] == nil && it.child[1] == nil || !key.Less(&it.key) && !it.key.Less(key)
 }
 
 // Remove takes an item out, if it is in.
@@ -202,6 +209,10 @@ func (it *Item[T]) total() Offer {
 
 func (it *Item[T]) resumUpwards() {
 	for ; it != nil; it = it.parent {
-		it.sum = it.total()
+		sum := it.total()
+		if sum == it.sum {
+			return
+		}
+		it.sum = sum
 	}
 }
