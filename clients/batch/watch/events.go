@@ -4,11 +4,13 @@ package watch
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
@@ -75,6 +77,7 @@ func (s *Stream) read(ctx context.Context, sink Sink) (heard bool, err error) {
 		if err := json.Unmarshal(lines.Bytes(), &event); err != nil {
 			return heard, fmt.Errorf("reading the output of %s: %w", s.App, err)
 		}
+		event.ContainerID = strings.Clone(event.ContainerID) // or whoever keeps it keeps the whole line in memory
 		if err := sink.Event(event); err != nil {
 			return heard, err
 		}
