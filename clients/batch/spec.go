@@ -108,7 +108,7 @@ func (s *Spec) Check() error {
 
 func (s *Spec) checkCommand() error {
 	if len(s.Command) == 0 || s.Command[0] == "" {
-		return errors.New("there is no command to run: put it after --, as in: bobbin run -n 4 -- hostname")
+		return errors.New("there is no command to run: put it after --, as in `bobbin run -n 4 -- hostname`, or in the job file as `command: [hostname]`")
 	}
 	for i, word := range s.Command {
 		if !IsText(word) {

@@ -30,6 +30,7 @@ type Error struct {
 type inbox struct {
 	events            []Event
 	received, handled api.Sequence
+	confirmed         api.Sequence
 	over              bool
 	err               error
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -175,4 +176,22 @@ func TestRenewalAndResync(t *testing.T) {
 	assert.Equal(t, []api.Ask{ask}, again.Asks)
 	again.answer <- api.Problem{Status: http.StatusUnauthorized, Code: "attempt_ended", Detail: "over"}
 	assert.Equal(t, api.Shutdown{Reason: "over"}, s.event())
+}
+
+func TestABacklogOfChangesHoldsFurtherEventsBack(t *testing.T) {
+	s := newScene(t, longExpiry)
+	(<-s.calls).answer <- api.AllocateReply{Cursor: 1, Granted: []api.Grant{{Event: 1}}}
+	s.event()
+	large := api.Launch{Command: []string{strings.Repeat("x", 2<<20)}}
+	for _, id := range []string{"a", "b", "c"} {
+		s.Start(api.Start{ContainerID: id, Launch: large})
+	}
+	go s.Events()(func(master.Event) bool { return true })
+	for _, id := range []string{"a", "b"} {
+		c := <-s.calls
+		require.Len(t, c.Start, 1)
+		assert.Equal(t, id, c.Start[0].ContainerID)
+		assert.Zero(t, c.Ack)
+		c.answer <- api.AllocateReply{Cursor: 1}
+	}
 }

@@ -85,11 +85,15 @@ func (m *Master) nextRequest(mayPark bool) (request api.AllocateRequest, n int) 
 	default:
 	}
 	request, n = m.outbox.request()
-	m.seq++
-	request.Seq, request.Ack = m.seq, m.inbox.handled
+	// Events stay unconfirmed while the changes that they led to are backed up, so that no more come.
 	if n < len(m.outbox.changes) {
 		m.changed.raise()
-	} else if mayPark && m.inbox.handled == m.inbox.received {
+	} else {
+		m.inbox.confirmed = m.inbox.handled
+	}
+	m.seq++
+	request.Seq, request.Ack = m.seq, m.inbox.confirmed
+	if mayPark && n == len(m.outbox.changes) && m.inbox.confirmed == m.inbox.received {
 		request.WaitMs = wait.Milliseconds()
 	}
 	return request, n

@@ -123,7 +123,7 @@ func TestWhatTheSystemTakesRunsAgainUnlessThatIsForbidden(t *testing.T) {
 
 	result := noRerun.Wait()
 	assert.Equal(t, 1, result.Code)
-	assert.Contains(t, result.Stderr, "0 of 1 tasks succeeded, 1 failed (0)")
+	assert.Contains(t, result.Stderr, "0 of 1 task succeeded, 1 failed (0)")
 	rerun.AwaitOutput("up\nup\n")
 	c.Write("go", "")
 	assert.Zero(t, rerun.Wait().Code)

@@ -172,6 +172,9 @@ func (r *runner) finish(ctx context.Context, cause error) error {
 		FinalStatus: api.FinishFinalStatusSUCCEEDED,
 		Diagnostics: fmt.Sprintf("%d of %d tasks succeeded", r.succeeded, r.Job.ToRun()),
 	}
+	if r.Job.ToRun() == 1 {
+		verdict.Diagnostics = fmt.Sprintf("%d of 1 task succeeded", r.succeeded)
+	}
 	if r.succeeded < r.Job.ToRun() {
 		verdict.FinalStatus = api.FinishFinalStatusFAILED
 	}

@@ -32,7 +32,9 @@ type Caller struct {
 type Draft struct {
 	Job        *batch.Job
 	Submission api.Submission
-	uploads    []upload
+	// Warning, if not empty, is something about the input that its user may not have meant.
+	Warning string
+	uploads []upload
 }
 
 // New reads all that a checked spec refers to. It needs no server.

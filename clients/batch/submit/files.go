@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -69,8 +70,15 @@ func (d *Draft) readLines(path string, from io.Reader) error {
 		defer file.Close()
 		from = file
 	}
+	checkMarkers := batch.LineCheck(d.Job.Ask.Launch.Command)
+	check := func(line string) error {
+		if d.Warning == "" && strings.HasSuffix(line, " ") {
+			d.Warning = fmt.Sprintf("the line %.80q ends in a space, which its task gets too: remove such spaces if they are not meant", line)
+		}
+		return checkMarkers(line)
+	}
 	hash, err := d.addWritten("the lines", func(to io.Writer) (err error) {
-		d.Job.Tasks, err = batch.CleanLines(to, from, batch.LineCheck(d.Job.Ask.Launch.Command))
+		d.Job.Tasks, err = batch.CleanLines(to, from, check)
 		return err
 	})
 	if err == nil && d.Job.Tasks == 0 {

@@ -45,7 +45,7 @@ type jobRun struct {
 
 func (j *jobRun) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&j.detach, "detach", false, "print the application's id and return")
-	flags.Var(durationFlag(&j.lease), "kill-on-disconnect", "kill the job if this command is not heard from for so long")
+	flags.Var(durationFlag(&j.lease), "kill-on-disconnect", "kill the job if this command is silent for so long; change it with =, as in --kill-on-disconnect=2m")
 	flags.Lookup("kill-on-disconnect").NoOptDefVal = defaultLease
 }
 
@@ -94,6 +94,9 @@ func (j *jobRun) prepare(ctx context.Context) error {
 		return errors.New("--detach returns before there are results: leave out --output, and use `bobbin fetch APP --output DIR` later")
 	case j.lease > 0 && j.lease < shortestLease:
 		return fmt.Errorf("--kill-on-disconnect is %s, and the shortest is %s", j.lease, shortestLease)
+	}
+	if j.draft.Warning != "" {
+		j.note("%s", j.draft.Warning)
 	}
 	verdict, err := j.draft.Check(ctx, j.client)
 	if err != nil {
