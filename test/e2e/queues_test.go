@@ -156,4 +156,10 @@ func TestTheLatestChangeOfConfigurationWinsAndOrphansNothing(t *testing.T) {
 	require.NoError(t, os.WriteFile(c.Path("config.yaml"), []byte("queues: [{name: edited}]"), 0o600))
 	c.RestartServer()
 	assert.Equal(t, "queues: [{name: edited}]", c.MustRun("config", "show"))
+
+	require.NoError(t, os.Truncate(c.Path("config.yaml"), 0))
+	assert.Contains(t, c.Run("config", "apply", c.Path("config.yaml")).Stderr, "is empty")
+	c.RestartServer()
+	assert.Equal(t, "queues: [{name: edited}]", c.MustRun("config", "show"))
+	assert.Contains(t, c.MustRun("config", "apply", c.Write("defaults.yaml", "{}")), "root.default")
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,6 +59,9 @@ func configApplyCommand() *cobra.Command {
 			text, _, err := server.ReadConfig(args[0])
 			if err != nil {
 				return err
+			}
+			if strings.TrimSpace(text) == "" {
+				return fmt.Errorf("%s is empty: to drop every queue and setting, write {} in it", args[0])
 			}
 			list, err := client.Decode[api.QueueList](c.ApplyConfig(cmd.Context(), api.Config{Yaml: text}))
 			if err != nil {

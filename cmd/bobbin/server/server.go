@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -150,14 +151,22 @@ func makePrivateDir(dir string) error {
 }
 
 func (s *Server) configure(ctx context.Context, file, text string) error {
-	inForce, err := engine.Call(ctx, s.api.Engine, func(state *cluster.State) (string, error) {
-		_, err := state.ConfigureFromFile(text)
+	// An empty file is more likely a failed copy than a wish to drop every queue and ACL.
+	isEmpty := strings.TrimSpace(text) == ""
+	inForce, err := engine.Call(ctx, s.api.Engine, func(state *cluster.State) (_ string, err error) {
+		if !isEmpty {
+			_, err = state.ConfigureFromFile(text)
+		}
 		return state.ConfigText(), err
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
-	if inForce != text {
+	switch {
+	case inForce == text || inForce == "":
+	case isEmpty:
+		s.api.Log.Warn("keeping the stored configuration, because the file is empty: for the defaults, write {} in it", "file", file)
+	default:
 		s.api.Log.Warn("keeping the configuration from `bobbin config apply`, which is newer than the file's last edit", "file", file)
 	}
 	return nil
