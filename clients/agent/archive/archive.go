@@ -34,6 +34,8 @@ func Unpack(root *os.Root, src io.ReaderAt, size int64, limits Limits) error {
 	stream := bufio.NewReader(io.NewSectionReader(src, 0, size))
 	magic, _ := stream.Peek(4) // a short archive fails below, as a tar
 	switch {
+	case size == 0:
+		return unreadable(errors.New("the file is empty"))
 	case bytes.Equal(magic, []byte("PK\x03\x04")), bytes.Equal(magic, []byte("PK\x05\x06")):
 		return unzip(root, src, size, limits)
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):

@@ -125,10 +125,20 @@ func (s *Spawner) reap() {
 			s.forking.Unlock()
 		}
 		if known {
-			cpu := time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-			exit.(chan Exit) <- Exit{status, contain.Usage{PeakBytes: int64(usage.Maxrss) * maxrssUnit, CPU: cpu}} //nolint:unconvert // its width varies
+			exit.(chan Exit) <- Exit{status, usageOf(&usage)}
 		}
 	}
+}
+
+// usageOf leaves out a peak that may be this process's own, since a child begins as its copy.
+func usageOf(child *syscall.Rusage) contain.Usage {
+	usage := contain.Usage{CPU: time.Duration(child.Utime.Nano() + child.Stime.Nano())}
+	const slack = 2 << 20 // the kernel's counts are not exact
+	var own syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) == nil && (child.Maxrss-own.Maxrss)*maxrssUnit > slack {
+		usage.PeakBytes = int64(child.Maxrss) * maxrssUnit //nolint:unconvert // its width varies
+	}
+	return usage
 }
 
 type pipe struct {

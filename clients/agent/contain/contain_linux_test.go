@@ -1,0 +1,98 @@
+package contain
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/opencontainers/cgroups"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const runaways = "setsid env -i sleep 600 & (setsid sleep 600 &); echo; wait"
+
+func TestThePortableHostTracesRunawaysByAncestryAndMarker(t *testing.T) {
+	box := start(t, Portable(), "", Limits{}, runaways)
+	awaitProcesses(t, box, 3)
+	pids := box.Processes()
+	Kill(box.Processes)
+	for _, pid := range pids {
+		assert.False(t, isAlive(pid))
+	}
+}
+
+func TestASweepFindsProcessesByTheirMarker(t *testing.T) {
+	host := Portable()
+	neighbour, box := start(t, host, "a", Limits{}, "echo; exec sleep 600"), start(t, host, "b", Limits{}, runaways)
+	awaitProcesses(t, box, 3)
+	require.NoError(t, Sweep(nil, []string{markerOf(t, "b")}))
+	assert.Empty(t, box.Processes())
+	assert.Len(t, neighbour.Processes(), 1)
+}
+
+// This needs no controller, so it also runs on the bare v2 hierarchy of a machine that uses v1.
+func TestV2HoldsEveryDescendant(t *testing.T) {
+	paths, err := cgroups.ParseCgroupFile("/proc/self/cgroup")
+	require.NoError(t, err)
+	own := filepath.Join(cgroupRoot, "unified", paths[""])
+	if cgroups.IsCgroup2UnifiedMode() {
+		own = filepath.Join(cgroupRoot, paths[""])
+	}
+	h, err := openV2Below(own, fmt.Sprint("bobbin-test-", os.Getpid()), nil)
+	if err != nil {
+		t.Skip("this account cannot make v2 cgroups here: ", err)
+	}
+	host := &cgroupHost{hierarchy: h}
+	box := start(t, host, "", Limits{}, runaways)
+	awaitProcesses(t, box, 3)
+	Kill(box.Processes)
+	assert.Positive(t, box.Close(Usage{}).CPU)
+
+	awaitProcesses(t, start(t, host, "", Limits{}, runaways), 3)
+	require.NoError(t, Sweep(host.Cgroups(), nil))
+	assert.NoDirExists(t, host.Cgroups()[0])
+	assert.Empty(t, marked([]string{markerOf(t, "")}))
+}
+
+// fakeCgroup is a plain directory that stands in for one with the v2 controllers.
+func fakeCgroup(t *testing.T, files map[string]string) string {
+	cgroups.TestMode = true
+	t.Cleanup(func() { cgroups.TestMode = false })
+	dir := t.TempDir()
+	for name, text := range files {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	return dir
+}
+
+func TestV2ControlFiles(t *testing.T) {
+	dir := fakeCgroup(t, map[string]string{
+		"memory.stat": "anon 1000\nfile 700\nshmem 200\n", "memory.peak": "5000\n", "cpu.max": "150000 100000\n",
+		"memory.events": "low 0\nhigh 0\nmax 9\noom 1\noom_kill 2\n",
+	})
+	g := &v2Group{dir: dir, memoryPeak: openGauge(dir, "memory.peak"), memoryEvents: openGauge(dir, "memory.events")}
+	require.NoError(t, g.setLimits(Limits{MemoryMiB: 2, MilliCores: 2500, Processes: 9}))
+	for file, want := range map[string]string{"memory.max": "2097152", "memory.swap.max": "0", "memory.oom.group": "1", "cpu.weight": "250", "pids.max": "9"} {
+		assert.Equal(t, want, readText(dir, file), file)
+	}
+	held, cached := g.memory()
+	assert.Equal(t, []int64{1200, 500, 5000, 2, 2, 1500}, []int64{held, cached, g.peak(), g.oomKills(), v2MemoryMiB(dir), v2MilliCores(dir)})
+	require.NoError(t, g.setLimits(Limits{Processes: 9}))
+	assert.Equal(t, "max", readText(dir, "memory.max"))
+	assert.Zero(t, v2MemoryMiB(dir))
+}
+
+func TestV2MovesNoProcessButItsOwn(t *testing.T) {
+	own := fakeCgroup(t, map[string]string{"cgroup.procs": fmt.Sprintf("%d\n%d\n", os.Getpid(), 1<<30)})
+	_, err := delegate(own, []string{"cpu", "memory"})
+	require.ErrorContains(t, err, "Delegate=yes")
+	assert.NoDirExists(t, filepath.Join(own, daemonsGroup))
+
+	own = fakeCgroup(t, map[string]string{"cgroup.procs": fmt.Sprintln(os.Getpid()), "cgroup.subtree_control": "cpu\n"})
+	_, err = delegate(own, []string{"cpu", "memory", "pids"})
+	require.NoError(t, err)
+	assert.Equal(t, fmt.Sprint(os.Getpid()), readText(filepath.Join(own, daemonsGroup), "cgroup.procs"))
+	assert.Equal(t, "+memory +pids", readText(own, "cgroup.subtree_control"))
+}

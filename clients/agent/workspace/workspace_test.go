@@ -1,0 +1,128 @@
+package workspace_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/account"
+	"github.com/bobbin-cluster/bobbin/clients/agent/spool"
+	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+func hashOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+func TestTheCacheFetchesOnceForEachUserAndStaysBounded(t *testing.T) {
+	dir := t.TempDir()
+	cache, err := workspace.OpenCache(dir, 100)
+	require.NoError(t, err)
+	var fetches atomic.Int32
+	read := func(user, text string) {
+		file, err := cache.Open(t.Context(), user, hashOf(text), func(context.Context, string) (io.ReadCloser, error) {
+			fetches.Add(1)
+			return io.NopCloser(strings.NewReader(text)), nil
+		})
+		if assert.NoError(t, err) {
+			defer file.Close()
+			got, _ := io.ReadAll(file)
+			assert.Equal(t, text, string(got))
+		}
+	}
+	a, b, huge := strings.Repeat("a", 40), strings.Repeat("b", 40), strings.Repeat("h", 500)
+	var readers sync.WaitGroup
+	for range 8 {
+		readers.Go(func() { read("analyst", a) })
+	}
+	readers.Wait()
+	assert.EqualValues(t, 1, fetches.Swap(0))
+
+	read("ci", a)
+	read("analyst", a)
+	read("analyst", b) // drops the least recently used, which is ci's
+	assert.EqualValues(t, 2, fetches.Swap(0))
+	cache, err = workspace.OpenCache(dir, 100)
+	require.NoError(t, err)
+	read("analyst", a)
+	read("analyst", b)
+	assert.Zero(t, fetches.Load())
+
+	read("analyst", huge)
+	_, err = cache.Open(t.Context(), "analyst", hashOf("wanted"), func(context.Context, string) (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader("damaged")), nil
+	})
+	require.ErrorContains(t, err, "the server sent content with the hash")
+	files, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Len(t, files, 1)
+}
+
+func TestAFileCannotBeStagedOutside(t *testing.T) {
+	parent := t.TempDir()
+	dirs := workspace.Root{Path: parent}.Dirs("c")
+	require.NoError(t, dirs.Create(account.Account{}, ""))
+	require.NoError(t, os.Symlink(parent, filepath.Join(dirs.Own, "link")))
+	content, err := spool.TempFile(parent)
+	require.NoError(t, err)
+	defer content.Close()
+	for _, path := range []string{"../out", filepath.Join(parent, "out"), "link/out"} {
+		require.Error(t, dirs.Stage(t.Context(), account.Account{}, api.File{Path: path}, content, 1), path)
+	}
+	assert.NoFileExists(t, filepath.Join(parent, "out"))
+}
+
+func TestPatternsAreCheckedBeforeTheWorkIsDone(t *testing.T) {
+	require.NoError(t, workspace.CheckPatterns([]string{".", "./out/", "**/*.{csv,tsv}"}))
+	for _, pattern := range []string{"/etc/*", "../*", "a/../../b", "[a"} {
+		require.Error(t, workspace.CheckPatterns([]string{pattern}), pattern)
+	}
+}
+
+func TestLogFilesFollowGrowthTruncationAndRotation(t *testing.T) {
+	dir := t.TempDir()
+	files, path := workspace.LogFiles{Dir: dir, Owner: uint32(os.Geteuid())}, filepath.Join(dir, "a\nb")
+	got := ""
+	send := func(text string) {
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		require.NoError(t, files.Send(func(chunk api.OutputChunk) (api.LogPosition, error) {
+			require.Equal(t, "files/a\uFFFDb", chunk.Name)
+			require.EqualValues(t, len(got), chunk.Offset)
+			got += string(chunk.Data)
+			return api.LogPosition{Next: int64(len(got))}, nil
+		}))
+	}
+	send("one ")
+	send("one two ")
+	send("3 ")
+	require.NoError(t, os.Rename(path, filepath.Join(t.TempDir(), "rotated")))
+	send("four")
+	assert.Equal(t, "one two 3 four", got)
+}
+
+func TestOnlyTheHeadAndTailOfAHugeLogFileAreSent(t *testing.T) {
+	const size = 10 * spool.KeptBytes
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "sparse"), nil, 0o600))
+	require.NoError(t, os.Truncate(filepath.Join(dir, "sparse"), size))
+	var sent, next int64
+	count := func(chunk api.OutputChunk) (api.LogPosition, error) {
+		require.Equal(t, chunk.Offset > next, chunk.Skip)
+		sent, next = sent+int64(len(chunk.Data)), chunk.Offset+int64(len(chunk.Data))
+		return api.LogPosition{Next: next}, nil
+	}
+	require.NoError(t, (&workspace.LogFiles{Dir: dir, Owner: uint32(os.Geteuid()) + 1}).Send(count))
+	assert.Zero(t, sent, "a file of another account is no log")
+	require.NoError(t, (&workspace.LogFiles{Dir: dir, Owner: uint32(os.Geteuid())}).Send(count))
+	assert.EqualValues(t, 2*spool.KeptBytes, sent)
+	assert.EqualValues(t, size, next)
+}
