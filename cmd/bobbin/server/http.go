@@ -18,7 +18,6 @@ const (
 	readTimeout    = time.Minute
 	writeTimeout   = readTimeout + engine.MaxWait + time.Minute
 	idleTimeout    = 5 * time.Minute
-	pingAfter      = time.Minute
 	maxHeaderBytes = 64 << 10
 	// maxStreams is above what one caller may have in flight, so that a client is refused and not left waiting.
 	maxStreams = 2048
@@ -37,7 +36,7 @@ func (s *Server) serve(port *endpoint, handler http.Handler) {
 		}),
 		TLSConfig:         port.tls,
 		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: pingAfter},
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       readTimeout,
 		WriteTimeout:      writeTimeout,
