@@ -1,10 +1,11 @@
 package client
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+
+	"github.com/goccy/go-json"
 )
 
 // Decode reads the JSON reply of a call.
