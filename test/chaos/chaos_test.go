@@ -37,7 +37,7 @@ const (
 	// Losing a node takes the whole expiry, so only long runs have time for it.
 	loseNodeEvery   = 40
 	config          = "nodes: {expiry: 8s}\nrecovery: {wait: 2s}\nmasters: {maxAttempts: 10}"
-	task            = `echo $BOBBIN_TASK_INDEX:$BOBBIN_CONTAINER_ID >> "$0"; sleep 0.0$((BOBBIN_TASK_INDEX % 10))`
+	task            = `echo $BOBBIN_TASK_INDEX:$BOBBIN_CONTAINER_ID >> "$0"; echo $BOBBIN_CONTAINER_ID; sleep 0.0$((BOBBIN_TASK_INDEX % 10))`
 	exitUnreachable = 4
 )
 
@@ -161,8 +161,8 @@ func (w *world) loseNode() {
 	w.counts["lost nodes"]++
 }
 
-// check requires that every task ran, that no container started twice, and that a task ran
-// again only after its node was lost. It returns how many such repeats there were.
+// check requires that every task ran and its output is kept, that no container started twice,
+// and that a task ran again only after its node was lost. It returns how many such repeats there were.
 func (w *world) check(j *job) (repeats int) {
 	app := w.Settled(j.id)
 	require.Equal(w.t, api.FinalStatusSUCCEEDED, app.FinalStatus, "%s: %s", j.id, app.Diagnostics)
@@ -170,6 +170,10 @@ func (w *world) check(j *job) (repeats int) {
 	unseen := map[string]api.Container{}
 	for _, container := range w.Containers(j.id) {
 		unseen[container.ID] = container
+	}
+	printed := map[string]int{}
+	for id := range strings.FieldsSeq(w.MustRun("logs", j.id)) {
+		printed[id]++
 	}
 	succeeded := map[string]string{}
 	for _, line := range w.Lines(j.file) {
@@ -183,6 +187,7 @@ func (w *world) check(j *job) (repeats int) {
 		}
 		require.Equal(w.t, api.ReasonSUCCEEDED, container.Reason, "task %s ran in %s: %s", index, id, container.Diagnostics)
 		require.Empty(w.t, succeeded[index], "task %s ran again in %s", index, id)
+		require.Equal(w.t, 1, printed[id], "copies of the output of %s", id)
 		succeeded[index] = id
 	}
 	require.Len(w.t, succeeded, tasksPerJob, "tasks of %s that really ran", j.id)
