@@ -20,6 +20,7 @@ type Allocation struct {
 	resizeTo *vector
 	slot     int32 // in node.running
 	leaving  bool  // it is being stopped, or has been warned
+	resizing bool  // it is in Scheduler.resizing
 	released bool
 }
 

@@ -215,9 +215,12 @@ func (w *world) audit() {
 	for _, n := range w.nodes {
 		w.must(w.vector(n.Used()) == w.sum(func(c *container) bool { return c.on == n }), "%s uses %v", n.machine.Name, n.Used())
 	}
-	for _, q := range w.s.Queues() {
-		inside := func(c *container) bool { return c.isIn(q.Path, c.of.request.Placement.Partition) }
-		w.must(w.vector(q.Used) == w.sum(inside), "%s uses %v", q.Path, q.Used)
+	if w.audited != len(w.events) {
+		w.audited = len(w.events)
+		for _, q := range w.s.Queues() {
+			inside := func(c *container) bool { return c.isIn(q.Path, c.of.request.Placement.Partition) }
+			w.must(w.vector(q.Used) == w.sum(inside), "%s uses %v", q.Path, q.Used)
+		}
 	}
 	for _, c := range w.containers {
 		w.must(c.warnedFor == c.deadline, "%s is warned for %d, and was told %d", c.of.name, c.deadline, c.warnedFor)

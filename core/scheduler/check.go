@@ -27,7 +27,7 @@ func (s *Scheduler) Check() error {
 		k.tag(tag)
 	}
 	for q := range s.root.all {
-		k.equal(q.path, "applications", q.apps, counts[q])
+		equal(k, q.path, "applications", q.apps, counts[q])
 		for _, a := range q.accounts {
 			k.account(q.path, a)
 			for name, user := range a.users {
@@ -49,7 +49,7 @@ type checker struct {
 	faults  []error
 }
 
-func (k *checker) equal(owner, what string, kept, counted any) {
+func equal[T comparable](k *checker, owner, what string, kept, counted T) {
 	if kept != counted {
 		k.faults = append(k.faults, fmt.Errorf("%s: %s is kept as %v but adds up to %v", owner, what, kept, counted))
 	}
@@ -85,12 +85,12 @@ func (k *checker) pool(p *pool) {
 		free.Add(&n.free)
 	}
 	size.Add(&p.drained)
-	k.equal("partition "+p.name, "total", p.total, size)
-	k.equal("partition "+p.name, "free room", p.free, free)
+	equal(k, "partition "+p.name, "total", p.total, size)
+	equal(k, "partition "+p.name, "free room", p.free, free)
 	reserving := 0
 	for _, r := range p.reservations {
 		c := r.class
-		k.equal(c.app.id.String(), "its reservation", c.reservation == r && r.count > 0 && r.count <= c.waiting, true)
+		equal(k, c.app.id.String(), "its reservation", c.reservation == r && r.count > 0 && r.count <= c.waiting, true)
 		for a := c.account.parent; a != nil; a = a.parent {
 			if r.isChargedTo(a) {
 				k.ledger(a).held.AddTimes(&c.size, r.count)
@@ -103,7 +103,7 @@ func (k *checker) pool(p *pool) {
 			reserving++
 		}
 	}
-	k.equal("partition "+p.name, "reservations", p.reserving, reserving)
+	equal(k, "partition "+p.name, "reservations", p.reserving, reserving)
 }
 
 func (k *checker) node(n *Node) {
@@ -124,17 +124,17 @@ func (k *checker) node(n *Node) {
 		timed += int(min(al.endsAt, 1))
 		warned += int(min(al.deadline, 1))
 	}
-	k.equal(n.name, "use", [...]vector{n.used, n.masters, n.leaving}, [...]vector{sum.used, sum.masters, sum.leaving})
-	k.equal(n.name, "timed and warned containers", [...]int{n.timed, n.warned}, [...]int{timed, warned})
+	equal(k, n.name, "use", [...]vector{n.used, n.masters, n.leaving}, [...]vector{sum.used, sum.masters, sum.leaving})
+	equal(k, n.name, "timed and warned containers", [...]int{n.timed, n.warned}, [...]int{timed, warned})
 	for _, c := range n.cards {
-		k.equal(n.name, "GPU "+c.id, c.used, min(onCard[c.id], resource.Unit))
+		equal(k, n.name, "GPU "+c.id, c.used, min(onCard[c.id], resource.Unit))
 	}
 	available := n.free
 	for _, h := range n.holds {
 		available = available.Beyond(&h.room)
-		k.equal(n.name, "a hold", h.reservation.class.reservation == h.reservation && slices.Contains(h.reservation.holds, h), true)
+		equal(k, n.name, "a hold", h.reservation.class.reservation == h.reservation && slices.Contains(h.reservation.holds, h), true)
 	}
-	k.equal(n.name, "available room", n.available, available)
+	equal(k, n.name, "available room", n.available, available)
 }
 
 func (k *checker) countTag(tag *tagCount, n *Node) {
@@ -152,7 +152,7 @@ func (k *checker) tag(tag *tagCount) {
 	if counted == nil {
 		counted = new(tagCount)
 	}
-	k.equal("a tag", "its count", tag.total == counted.total && maps.Equal(tag.onNode, counted.onNode) && maps.Equal(tag.inRack, counted.inRack), true)
+	equal(k, "a tag", "its count", tag.total == counted.total && maps.Equal(tag.onNode, counted.onNode) && maps.Equal(tag.inRack, counted.inRack), true)
 }
 
 func (k *checker) app(a *App) {
@@ -168,16 +168,16 @@ func (k *checker) app(a *App) {
 		for ask := c.first; ask != nil; ask = ask.next {
 			waiting += ask.waiting
 		}
-		k.equal(name, "waiting containers", c.waiting, waiting)
+		equal(k, name, "waiting containers", c.waiting, waiting)
 	}
 }
 
 func (k *checker) account(name string, a *account) {
-	k.equal(name, "use", ledger{a.used, a.masters, a.leaving, a.held, a.promised, a.taskCount, a.masterCount}, *k.ledger(a))
+	equal(k, name, "use", ledger{a.used, a.masters, a.leaving, a.held, a.promised, a.taskCount, a.masterCount}, *k.ledger(a))
 	if a.parent == nil || a.pool.outdated || a.pool.unsorted {
 		return
 	}
-	if k.equal(name, "what waits", a.item.Mask(), a.mask()); a.mask() != 0 {
-		k.equal(name, "its place in line", *a.item.Key(), a.key(a.nextApp()))
+	if equal(k, name, "what waits", a.item.Mask(), a.mask()); a.mask() != 0 {
+		equal(k, name, "its place in line", *a.item.Key(), a.key(a.nextApp()))
 	}
 }

@@ -110,11 +110,22 @@ func (c *class) masterLimit(need *vector, own int) obstacle {
 		if a != leaf && leaf.masterShortage(need, leaf.masterPercent(false), &leaf.guarantee).passed() {
 			break
 		}
-		if o := a.masterShortage(need, max(percent, a.masterPercent(newcomer)), &a.ceiling); !o.passed() {
+		if o := a.masterShortage(a.contested(need), max(percent, a.masterPercent(newcomer)), &a.ceiling); !o.passed() {
 			return o
 		}
 	}
 	return obstacle{}
+}
+
+// contested leaves out the resources that no master has, since in those this one would be the first.
+func (a *account) contested(need *vector) *vector {
+	contested := *need
+	for d := range contested {
+		if a.masters[d] == 0 {
+			contested[d] = 0
+		}
+	}
+	return &contested
 }
 
 func (a *account) masterPercent(newcomer bool) config.Percent {

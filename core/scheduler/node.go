@@ -138,6 +138,7 @@ func (s *Scheduler) join(n *Node, m record.Machine, capacity vector) {
 	n.rack.nodes = append(n.rack.nodes, n)
 	n.pool.largestNode().RaiseTo(&capacity)
 	n.pool.nodes = append(n.pool.nodes, n)
+	n.pool.present.Add(&capacity)
 	n.capacity, n.onlyUser, n.attributes, n.listed = capacity, m.OnlyUser, m.Attributes, 0
 	n.special = 0
 	if customMask(&capacity) != 1 {
@@ -160,6 +161,7 @@ func (s *Scheduler) leave(n *Node) {
 	p.total.Sub(&n.counted)
 	n.counted, p.largest = vector{}, vector{}
 	p.nodes = without(p.nodes, n)
+	p.present.Sub(&n.capacity)
 	p.resized()
 	if n.rack.nodes = without(n.rack.nodes, n); len(n.rack.nodes) == 0 {
 		delete(s.racks, n.rack.name)

@@ -109,8 +109,7 @@ func (s *Scheduler) checkQueueMaxima(q *queue, p *pool, size vector, count int) 
 			setting, share = "userMax", a.settings().UserMax
 		}
 		for d, name := range s.names {
-			// A percentage of nothing says nothing yet: the nodes may be about to join.
-			if _, absolute := share.Amount(name); need[d] <= a.max[d] || !absolute && p.root.ceiling[d] == 0 {
+			if _, absolute := share.Amount(name); need[d] <= a.max[d] || !absolute && p.mayYetAllow(d, need[d], a.max[d]) {
 				continue
 			}
 			what := "the container"
@@ -122,6 +121,16 @@ func (s *Scheduler) checkQueueMaxima(q *queue, p *pool, size vector, count int) 
 		}
 	}
 	return nil
+}
+
+// mayYetAllow reports whether a percentage that now comes to most would cover need with every
+// node open, as soon after a restart. A percentage of nothing says nothing yet.
+func (p *pool) mayYetAllow(d int, need, most int64) bool {
+	var total, present int64
+	for _, source := range p.sources {
+		total, present = total+source.total[d], present+source.present[d]
+	}
+	return total == 0 || float64(need)*float64(total) <= float64(most)*float64(present)
 }
 
 func (q *queue) checkPartition(partition string) error {

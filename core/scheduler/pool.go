@@ -18,8 +18,9 @@ type pool struct {
 	nodes []*Node
 	// open indexes the open nodes by available room. Those with custom resources are
 	// kept apart, so that work that needs none goes there last.
-	open  [2]index.Tree[*Node]
-	total vector // what entitlements are shares of
+	open    [2]index.Tree[*Node]
+	present vector // on all nodes, open or not
+	total   vector // what entitlements are shares of
 	// drained is the part of total that closed nodes have given up since they were last counted.
 	drained vector
 	free    vector // on open nodes

@@ -13,7 +13,7 @@ import (
 // Planning looks at every container, so it runs seldom and within a budget.
 const (
 	planInterval      = time.Second
-	maxPlanVisits     = 200_000
+	maxPlanVisits     = 500_000
 	maxClaimantsQueue = 32 // classes of one queue in one pass
 )
 

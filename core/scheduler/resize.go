@@ -38,8 +38,8 @@ func (s *Scheduler) Resize(al *Allocation, to resource.Amounts) {
 		al.resizeTo = nil
 		return
 	}
-	if al.resizeTo == nil {
-		s.resizing = append(s.resizing, al)
+	if !al.resizing {
+		al.resizing, s.resizing = true, append(s.resizing, al)
 	}
 	al.resizeTo = &size
 	s.changed()
@@ -53,7 +53,8 @@ func (s *Scheduler) applyResizes() {
 			if al.resizeTo != nil && al.hasRoomToResize() {
 				s.resize(al)
 			}
-			return al.resizeTo == nil
+			al.resizing = al.resizeTo != nil
+			return !al.resizing
 		})
 	}
 }

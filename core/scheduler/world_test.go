@@ -30,6 +30,7 @@ type world struct {
 	containers []*container
 	submitted  int64
 	granted    int64
+	audited    int // events
 	events     []event
 }
 
