@@ -16,36 +16,36 @@ const (
 // account is what one queue, user or application has in one pool.
 // It is in its parent's index while some class below it waits.
 type account struct {
-	item                    index.Item[*account]
+	// What every grant and release touches comes first.
+	used                    vector
+	parent                  *account
+	taskCount, masterCount  int
+	turn                    int64 // when it was last served
+	firstUntidy, nextUntidy *account
 	kind                    accountKind
 	ordering                ordering // of its children
 	limited                 bool     // max says something
 	untidy                  bool     // it is on its parent's list of children to file again
-	parent                  *account
-	firstUntidy, nextUntidy *account
-	children                index.Tree[*account]
-	classes                 index.Tree[*class] // in place of children, in an application's account
+	listedFull              bool     // it is in pool.masterFull
 
 	// The shapes that are known to pass max, and to pass the master share.
 	atLimit, atMasterLimit uint64
 	limitWait              waitlist
-	listedFull             bool // it is in pool.masterFull
 
-	serial int64
-	turn   int64 // when it was last served
-	weight float64
-	pool   *pool
-	queue  *queue // its own, or the one that it is in
-	app    *App
-
-	taskCount, masterCount int
-	used                   vector
-	masters                vector // the part of used that masters have
-	leaving                vector // the part of used that is being stopped, or has been warned
-	held                   vector // for reservations
-	promised               vector // the part of held that preemption is freeing
-
+	children     index.Tree[*account]
+	classes      index.Tree[*class] // in place of children, in an application's account
+	serial       int64
+	weight       float64
+	pool         *pool
+	queue        *queue // its own, or the one that it is in
+	app          *App
 	*entitlement // nil in an application's account
+	item         index.Item[*account]
+
+	masters  vector // the part of used that masters have
+	leaving  vector // the part of used that is being stopped, or has been warned
+	held     vector // for reservations
+	promised vector // the part of held that preemption is freeing
 
 	user    string
 	users   map[string]*account // in a queue's account

@@ -34,7 +34,9 @@ func (al *Allocation) Node() *Node { return al.node }
 func (al *Allocation) GPUs() []string { return al.gpus }
 
 // Resources returns its present size.
-func (al *Allocation) Resources() resource.Amounts { return al.node.scheduler.names.Amounts(al.size) }
+func (al *Allocation) Resources() resource.Amounts {
+	return al.node.pool.scheduler.names.Amounts(al.size)
+}
 
 // Restore brings back an allocation after a load, without any check. A higher seq is younger.
 func (s *Scheduler) Restore(k *Ask, n *Node, size resource.Amounts, gpus []string, seq int64, grantedAt record.Time) *Allocation {

@@ -125,7 +125,7 @@ func (k *checker) node(n *Node) {
 		warned += int(min(al.deadline, 1))
 	}
 	equal(k, n.name, "use", [...]vector{n.used, n.masters, n.leaving}, [...]vector{sum.used, sum.masters, sum.leaving})
-	equal(k, n.name, "timed and warned containers", [...]int{n.timed, n.warned}, [...]int{timed, warned})
+	equal(k, n.name, "timed and warned containers", [...]int{n.timed, int(n.warned)}, [...]int{timed, warned})
 	for _, c := range n.cards {
 		equal(k, n.name, "GPU "+c.id, c.used, min(onCard[c.id], resource.Unit))
 	}

@@ -11,7 +11,7 @@ import (
 
 // The bounds on the nodes that a reservation chooses among, and passes over.
 const (
-	optionsPerContainer = 8
+	optionsPerContainer = 4
 	maxUselessNodes     = 256
 )
 

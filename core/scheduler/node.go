@@ -15,34 +15,35 @@ const DefaultRack = "/default-rack"
 
 // Node is a machine that containers can be placed on.
 type Node struct {
-	item  index.Item[*Node]
-	Owner any
+	// What every grant and release touches comes first, in as few cache lines as it fits in.
+	item    index.Member[*Node]
+	running []*Allocation
+	pool    *pool
 
-	open     bool
-	special  uint8 // 1 if it has custom resources
-	listed   uint8 // bit 0: in its pool's freed list; bit 1: in the borrower's
-	pool     *pool
-	rack     *rack
-	serial   int64
-	onlyUser string
-	holds    []*hold
-	running  []*Allocation
-	cards    cards
+	holds   []*hold
+	cards   cards
+	open    bool
+	special uint8 // 1 if it has custom resources
+	listed  uint8 // bit 0: in its pool's freed list; bit 1: in the borrower's
+	warned  int32 // allocations
+	timed   int   // allocations with a time limit
 
 	capacity  vector
 	used      vector
 	free      vector // zero while closed; its GPUs are the most that one container could get
 	available vector // free and not held
-	masters   vector // the part of used that masters have
-	leaving   vector // the part of used that is being stopped, or has been warned
-	counted   vector // its part of the pool's total
-	drained   vector // its part of the pool's drained
 
-	timed      int // allocations with a time limit
-	warned     int
+	Owner      any
+	onlyUser   string
 	name       string
+	rack       *rack
+	serial     int64
 	attributes map[string]string
-	scheduler  *Scheduler
+
+	masters vector // the part of used that masters have
+	leaving vector // the part of used that is being stopped, or has been warned
+	counted vector // its part of the pool's total
+	drained vector // its part of the pool's drained
 }
 
 type rack struct {
@@ -60,7 +61,7 @@ func (s *Scheduler) AddNode(m record.Machine) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{name: m.Name, serial: s.nextSerial(), scheduler: s}
+	n := &Node{name: m.Name, serial: s.nextSerial()}
 	n.item.Value = n
 	s.nodes[n.name] = n
 	s.join(n, m, capacity)
@@ -100,7 +101,7 @@ func (s *Scheduler) SetOpen(n *Node, open bool) {
 }
 
 // Used returns what the node's allocations add up to.
-func (n *Node) Used() resource.Amounts { return n.scheduler.names.Amounts(&n.used) }
+func (n *Node) Used() resource.Amounts { return n.pool.scheduler.names.Amounts(&n.used) }
 
 // capacityOf checks a machine and, if it passes, learns the names of its resources.
 func (s *Scheduler) capacityOf(m record.Machine) (vector, error) {
@@ -208,11 +209,7 @@ func (n *Node) refresh() {
 	for _, h := range n.holds {
 		n.available = n.available.Beyond(&h.room)
 	}
-	// With cores in the key and memory in the offer, a search never enters a subtree in vain,
-	// however fragmented the cluster is.
-	offer := offerOf(&n.available)
-	key := index.Key{int64(offer.C), int64(offer.B)<<32 | int64(offer.A), -n.serial}
-	p.open[n.special].Put(&n.item, key, offer)
+	p.open[n.special].Put(&n.item, offerOf(&n.available))
 }
 
 // gainedRoom has the next round look for classes that fit here now.
@@ -223,9 +220,9 @@ func (n *Node) gainedRoom() {
 			p.freed = append(p.freed, n)
 		}
 	}
-	n.scheduler.changed()
+	n.pool.scheduler.changed()
 	if n.warned > 0 {
-		n.scheduler.preemptor.toReview = append(n.scheduler.preemptor.toReview, n)
+		n.pool.scheduler.preemptor.toReview = append(n.pool.scheduler.preemptor.toReview, n)
 	}
 }
 

@@ -18,7 +18,7 @@ type pool struct {
 	nodes []*Node
 	// open indexes the open nodes by available room. Those with custom resources are
 	// kept apart, so that work that needs none goes there last.
-	open    [2]index.Tree[*Node]
+	open    [2]index.Shelves[*Node]
 	present vector // on all nodes, open or not
 	total   vector // what entitlements are shares of
 	// drained is the part of total that closed nodes have given up since they were last counted.
@@ -103,6 +103,8 @@ func customMask(v *vector) uint64 {
 	return mask
 }
 
+// offerOf has the index sort nodes by GPUs, then cores, then memory. A search for cores and memory
+// then never enters a subtree in vain, however fragmented the cluster is.
 func offerOf(v *vector) index.Offer {
 	of := func(d int) int32 { return int32(min(v[d], math.MaxInt32)) }
 	return index.Offer{Mask: customMask(v), A: of(resource.MemoryDim), B: of(resource.VcoresDim), C: of(resource.GPUDim)}
@@ -125,12 +127,12 @@ var anyRoom = index.Offer{Mask: 1}
 func (c *class) search(d index.Direction, want index.Offer) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		for _, p := range c.sources() {
-			trees := p.open[:]
+			shelves := p.open[:]
 			if c.want.Mask != 1 {
-				trees = trees[1:]
+				shelves = shelves[1:]
 			}
-			for i := range trees {
-				for it := trees[i].First(d, want); it != nil; it = it.Next(d, want) {
+			for i := range shelves {
+				for it := shelves[i].First(d, want); it != nil; it = it.Next(d, want) {
 					if !yield(it.Value) {
 						return
 					}

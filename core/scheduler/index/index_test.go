@@ -62,3 +62,44 @@ func TestSearchesAgreeWithASortedList(t *testing.T) {
 		require.Equal(t, mask, tree.Mask())
 	}
 }
+
+func TestShelvesKeepMembersInOrderOfOfferThenArrival(t *testing.T) {
+	type member struct {
+		index.Member[int]
+		offer index.Offer
+		since int
+	}
+	random := rand.New(rand.NewPCG(2, 2))
+	var shelves index.Shelves[int]
+	members := make([]member, 20)
+	// Enough different offers that empty shelves are swept out several times.
+	for step := range 10_000 {
+		i := random.IntN(len(members))
+		m, offer := &members[i], index.Offer{Mask: 1, A: random.Int32N(int32(1 + step%2*100_000)), B: random.Int32N(3)}
+		if m.Value = i; step%7 == 0 {
+			offer = index.Offer{}
+			shelves.Remove(&m.Member)
+		} else {
+			shelves.Put(&m.Member, offer)
+		}
+		if offer != m.offer {
+			m.offer, m.since = offer, step
+		}
+
+		want := index.Offer{Mask: 1, B: 1}
+		var expected, found []int
+		for i := range members {
+			if members[i].offer.B >= want.B {
+				expected = append(expected, i)
+			}
+		}
+		slices.SortFunc(expected, func(i, j int) int {
+			a, b := &members[i], &members[j]
+			return cmp.Or(cmp.Compare(a.offer.B, b.offer.B), cmp.Compare(a.offer.A, b.offer.A), cmp.Compare(a.since, b.since))
+		})
+		for m := shelves.First(index.Ascending, want); m != nil; m = m.Next(index.Ascending, want) {
+			found = append(found, m.Value)
+		}
+		require.Equal(t, expected, found)
+	}
+}
