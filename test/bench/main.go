@@ -53,12 +53,14 @@ func main() {
 	fmt.Printf(rowFormat, "NAME", "MEASURED", "TARGET", "MET")
 	for _, b := range benchmarks {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), b.name) {
-			run(b)
+			if !run(b) {
+				os.Exit(1)
+			}
 		}
 	}
 }
 
-func run(b benchmark) {
+func run(b benchmark) (ok bool) {
 	t := &trial{name: b.name}
 	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, syscall.SIGINT, syscall.SIGTERM)
@@ -74,9 +76,7 @@ func run(b benchmark) {
 		t.Errorf("interrupted")
 	}
 	t.cleanUp()
-	if t.Failed() {
-		os.Exit(1)
-	}
+	return !t.Failed()
 }
 
 // trial is one run of a benchmark. It stands in for a test, so that the harness can clean up after it.

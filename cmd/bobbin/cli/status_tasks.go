@@ -8,7 +8,9 @@ import (
 	"strconv"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/taskset"
 )
 
 const statusFailed = "failed"
@@ -58,7 +60,20 @@ func readStatus(ctx context.Context, c *client.Client, id string, all bool) (sta
 			return statusReport{}, err
 		}
 	}
-	return statusReport{App: app, TaskRuns: statusRuns(app, tasks, failures)}, nil
+	earlier := succeededEarlier(ctx, c, app)
+	return statusReport{App: app, TaskRuns: statusRuns(app, tasks, earlier, failures), earlier: earlier.Len()}, nil
+}
+
+// succeededEarlier returns the tasks that a retry leaves out. Only the owner and administrators can learn of them.
+func succeededEarlier(ctx context.Context, c *client.Client, app api.App) *taskset.Set {
+	if app.Type == batch.AppType && app.Tasks.Succeeded < app.Tasks.Total {
+		if submission, err := client.Decode[api.Submission](c.GetSubmission(ctx, app.ID)); err == nil {
+			if job, err := batch.JobOf(submission); err == nil {
+				return job.Done
+			}
+		}
+	}
+	return &taskset.Set{}
 }
 
 func statusCount(ranges []api.TaskRange) (count int) {
@@ -96,12 +111,15 @@ func statusWhy(c api.Container) string {
 }
 
 // statusRuns covers every index of the application with the fewest runs.
-func statusRuns(app api.App, tasks api.Tasks, failures map[int]statusFailure) []statusRun {
+func statusRuns(app api.App, tasks api.Tasks, earlier *taskset.Set, failures map[int]statusFailure) []statusRun {
 	var known []statusRun
 	for state, ranges := range map[string][]api.TaskRange{"running": tasks.Running, "succeeded": tasks.Succeeded, statusFailed: tasks.Failed} {
 		for _, r := range ranges {
 			known = append(known, statusRun{Start: r.Start, End: r.End, State: state})
 		}
+	}
+	for r := range earlier.Ranges() {
+		known = append(known, statusRun{Start: r.Start, End: r.End, State: "succeeded earlier"})
 	}
 	slices.SortFunc(known, func(a, b statusRun) int { return cmp.Compare(a.Start, b.Start) })
 
@@ -129,7 +147,7 @@ func statusRuns(app api.App, tasks api.Tasks, failures map[int]statusFailure) []
 	return runs
 }
 
-// statusOfTheRest names the tasks that are in no list. A retry runs only some indexes, and can succeed without the others.
+// statusOfTheRest names the tasks that are in no list.
 func statusOfTheRest(app api.App) string {
 	switch app.FinalStatus {
 	case api.FinalStatusUNDEFINED:

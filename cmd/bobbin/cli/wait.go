@@ -33,7 +33,7 @@ The exit code is 0 if it succeeded, 1 if it failed, 3 if it was killed and 4 if 
 				if err != nil {
 					return err
 				}
-				if err := showLine(cmd, app, appHeadline(app)); err != nil {
+				if err := showOutcome(cmd, c, app); err != nil {
 					return err
 				}
 				if app.FinalStatus != api.FinalStatusSUCCEEDED && app.Diagnostics != "" {
@@ -45,6 +45,10 @@ The exit code is 0 if it succeeded, 1 if it failed, 3 if it was killed and 4 if 
 	}
 	addJSONFlag(cmd)
 	return cmd
+}
+
+func showOutcome(cmd *cobra.Command, c *client.Client, app api.App) error {
+	return showLine(cmd, app, appHeadline(app, succeededEarlier(cmd.Context(), c, app).Len()))
 }
 
 func killCommand() *cobra.Command {
@@ -86,5 +90,5 @@ func awaitKilled(cmd *cobra.Command, c *client.Client, id string) error {
 	if app.FinalStatus != api.FinalStatusKILLED {
 		cmd.PrintErrf("%s had already ended.\n", id)
 	}
-	return showLine(cmd, app, appHeadline(app))
+	return showOutcome(cmd, c, app)
 }
