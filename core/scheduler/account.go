@@ -20,7 +20,7 @@ type account struct {
 	used                    vector
 	parent                  *account
 	taskCount, masterCount  int
-	turn                    int64 // when it was last served
+	turn                    int64 // when it arrived, or last gained or lost a container
 	firstUntidy, nextUntidy *account
 	kind                    accountKind
 	ordering                ordering // of its children
@@ -53,7 +53,7 @@ type account struct {
 }
 
 func (q *queue) openAccount(p *pool) {
-	a := &account{kind: queueAccount, serial: q.serial, pool: p, queue: q, entitlement: new(entitlement)}
+	a := &account{kind: queueAccount, serial: q.serial, turn: q.serial, pool: p, queue: q, entitlement: new(entitlement)}
 	a.item.Value = a
 	if q.parent != nil {
 		a.parent = q.parent.accounts[p.number]
@@ -69,7 +69,7 @@ func (s *Scheduler) accountIn(app *App, p *pool) *account {
 			return a
 		}
 	}
-	a := &account{kind: appAccount, serial: app.serial, weight: 1, pool: p, app: app}
+	a := &account{kind: appAccount, serial: app.serial, turn: app.serial, weight: 1, pool: p, app: app}
 	a.item.Value = a
 	app.accounts = append(app.accounts, a)
 	s.link(a)
@@ -83,7 +83,7 @@ func (s *Scheduler) link(a *account) {
 	user := leaf.users[name]
 	if user == nil {
 		user = s.newUser(leaf, name)
-		user.serial = s.nextSerial()
+		user.serial, user.turn = s.nextSerial(), a.turn
 		if leaf.users == nil {
 			leaf.users = map[string]*account{}
 		}

@@ -46,7 +46,7 @@ func (s *Scheduler) Restore(k *Ask, n *Node, size resource.Amounts, gpus []strin
 	s.serial = max(s.serial, seq)
 	al.book()
 	al.charge(1)
-	al.class.account.refresh()
+	al.class.refile()
 	if !n.open {
 		n.recount()
 	}
@@ -77,7 +77,7 @@ func (s *Scheduler) afterShrinking(al *Allocation) {
 	for a := c.account.parent; a != nil; a = a.parent {
 		s.liftLimit(a)
 	}
-	c.account.refresh()
+	c.refile()
 	if c.master {
 		s.liftMasterLimit(c.pool)
 		s.wakeAll(&c.pool.reserveWait)
@@ -144,13 +144,17 @@ func (al *Allocation) occupy(sign int) {
 }
 
 // charge adds the allocation to its accounts, or with sign -1 takes it away.
+// Either way they go to the back of their equals, so the caller files its class again.
 func (al *Allocation) charge(sign int) {
 	var amount vector
 	amount.AddTimes(al.size, sign)
-	al.class.running += sign
-	for a := al.class.account; a != nil; a = a.parent {
+	c := al.class
+	c.running += sign
+	c.turn = c.pool.scheduler.nextSerial()
+	for a := c.account; a != nil; a = a.parent {
+		a.turn = c.turn
 		a.used.Add(&amount)
-		if al.class.master {
+		if c.master {
 			a.masters.Add(&amount)
 			a.masterCount += sign
 		} else {

@@ -46,7 +46,7 @@ type class struct {
 	first, last      *Ask // those that wait, oldest first
 	waiting, running int
 	serial           int64
-	turn             int64  // when it was last served
+	turn             int64  // as for an account
 	bit              uint64 // its shape's, while it waits
 	ticket           int64  // rises whenever it is woken, which voids its places on waitlists
 	reservation      *reservation
@@ -105,7 +105,7 @@ func (s *Scheduler) newClass(a *App, size *vector, r *record.Request) *class {
 		app: a, pool: p, account: s.accountIn(a, p), serial: s.nextSerial(),
 		placement: r.Placement, local: len(r.Placement.Nodes)+len(r.Placement.Racks) > 0,
 	}
-	c.item.Value = c
+	c.item.Value, c.turn = c, c.serial
 	s.compileRules(c)
 	return c
 }

@@ -85,6 +85,7 @@ func (s *Scheduler) UpdateNode(n *Node, m record.Machine) error {
 func (s *Scheduler) RemoveNode(n *Node) {
 	s.leave(n)
 	delete(s.nodes, n.name)
+	delete(s.nearby, n.name)
 }
 
 // SetOpen says whether a node gets new containers. A closed node keeps those that it has.

@@ -52,7 +52,7 @@ const (
 )
 
 // key returns the account's place among its siblings, if app is the next to be served in it.
-// Among equals the one served longest ago goes first, so none of them can be starved.
+// Among equals the one that has gone longest unserved is first, so not even newcomers can starve it.
 func (a *account) key(app *account) index.Key {
 	o := a.parent.ordering
 	if a.kind == queueAccount {
@@ -65,7 +65,7 @@ func (a *account) key(app *account) index.Key {
 		}
 		return index.Key{needy, 0, app.app.rank(), app.serial, a.serial}
 	case byAppShare:
-		return index.Key{needy, app.app.rank(), app.share(), app.turn, app.serial}
+		return index.Key{needy, app.app.rank(), app.taskShare(), app.turn, app.serial}
 	case byPriorityShare:
 		return index.Key{needy, app.app.rank(), a.share(), a.turn, a.serial}
 	default:
@@ -99,6 +99,15 @@ func (a *account) share() int64 {
 		share /= a.weight
 	}
 	return sortable(share)
+}
+
+// taskShare leaves out an application's master, or one with a large master would always be behind newcomers.
+func (a *account) taskShare() int64 {
+	tasks := a.used
+	if a.masterCount > 0 {
+		tasks.Sub(&a.masters)
+	}
+	return sortable(tasks.Share(&a.pool.root.ceiling))
 }
 
 // sortable converts a number that is not negative to an integer that sorts the same way.

@@ -189,7 +189,8 @@ func (s *Scheduler) book(c *class) bool {
 		if !s.bookOne(c, func(n *Node) bool { return !badStart[n] && takes(n) }) {
 			return false
 		}
-		for len(s.booked) < c.waiting && s.bookOne(c, takes) {
+		for placed := true; placed && len(s.booked) < c.waiting; {
+			placed = s.bookOne(c, takes)
 		}
 		if len(s.booked) == c.waiting {
 			return true

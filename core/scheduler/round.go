@@ -46,7 +46,10 @@ func (s *Scheduler) Schedule() Round {
 	s.applyResizes()
 	// The default partition is last, so that it borrows only what the others leave idle.
 	for _, p := range slices.Backward(s.pools) {
-		for steps := 0; steps < maxSteps && s.step(p); steps++ {
+		for range maxSteps {
+			if !s.step(p) {
+				break
+			}
 		}
 	}
 	if !s.hasWork() {
@@ -121,14 +124,10 @@ func (s *Scheduler) try(c *class) obstacle {
 // grant makes final what has been booked.
 func (s *Scheduler) grant(c *class) {
 	for _, al := range s.booked {
-		al.serial = s.nextSerial()
 		al.charge(1)
+		al.serial = c.turn
 	}
 	s.round.Granted = append(s.round.Granted, s.booked...)
-	c.turn = s.serial
-	for a := c.account; a != nil; a = a.parent {
-		a.turn = s.serial
-	}
 	if c.lower(c.first, len(s.booked)); c.waiting == 0 {
 		s.retire(c)
 	}
