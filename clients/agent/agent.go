@@ -15,8 +15,18 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
+	"github.com/bobbin-cluster/bobbin/clients/agent/supervisor"
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+// What the agent keeps in its data directory.
+const (
+	lockFile     = "agent.lock"
+	identityFile = "node.json"
+	uidsFile     = "uids.json"
+	workDir      = "work"
+	cacheDir     = "cache"
 )
 
 // Agent is a running node agent.
@@ -71,7 +81,10 @@ func lockDataDir(dir *string) (lock *flock.Flock, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the data directory: %w", err)
 	}
-	lock = flock.New(filepath.Join(*dir, "agent.lock"))
+	if err := checkUnused(*dir); err != nil {
+		return nil, err
+	}
+	lock = flock.New(filepath.Join(*dir, lockFile))
 	switch locked, err := lock.TryLock(); {
 	case err != nil:
 		return nil, fmt.Errorf("cannot use the data directory: %w", err)
@@ -81,10 +94,23 @@ func lockDataDir(dir *string) (lock *flock.Flock, err error) {
 	return lock, nil
 }
 
+// checkUnused keeps a new node from taking someone's files for its own, which it would clear away.
+func checkUnused(dir string) error {
+	if _, err := os.Lstat(filepath.Join(dir, lockFile)); err == nil {
+		return nil
+	}
+	for _, name := range []string{workDir, cacheDir, supervisor.JournalFile} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s already has a %q that no agent made: give the agent a data directory of its own", dir, name)
+		}
+	}
+	return nil
+}
+
 func (n *node) open(ctx context.Context) (err error) {
 	c := &n.config
 	n.accounts, err = account.Open(account.Policy{
-		Starter: c.Starter, Alone: c.Ephemeral, Share: c.ShareAccount, Spare: c.UIDs, File: filepath.Join(c.DataDir, "uids.json"),
+		Starter: c.Starter, Alone: c.Ephemeral, Share: c.ShareAccount, Spare: c.UIDs, File: filepath.Join(c.DataDir, uidsFile),
 	})
 	if err != nil {
 		return err
@@ -96,7 +122,7 @@ func (n *node) open(ctx context.Context) (err error) {
 	if n.server, err = openServer(c, registration); err != nil {
 		return err
 	}
-	if n.cache, err = workspace.OpenCache(filepath.Join(c.DataDir, "cache"), c.CacheMiB*contain.MiB); err != nil {
+	if n.cache, err = workspace.OpenCache(filepath.Join(c.DataDir, cacheDir), c.CacheMiB*contain.MiB); err != nil {
 		return err
 	}
 	if err := n.connect(ctx); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )
 
@@ -141,14 +142,40 @@ func (f *fakeServer) awaitNewSupervisor(event int64) int {
 func TestAfterACrashOfTheMachineNoStartIsTrusted(t *testing.T) {
 	t.Parallel()
 	f := newFakeServer(t)
+	require.NoError(t, f.start().Close())
 	// All that a crash may leave of the journal is its name.
 	require.NoError(t, os.WriteFile(filepath.Join(f.config.DataDir, "journal"), nil, 0o600))
-	f.reply = f.order(1, "echo twice > ran")
+	f.change(func() { f.reply = f.order(1, "echo twice > ran") })
 	f.start()
 	assert.Equal(t, api.ContainerReportCauseLOST, f.awaitReport(1, completed).Cause)
 	f.say(f.order(2, "true"))
 	assert.Equal(t, api.ContainerReportCauseEXITED, f.awaitReport(2, completed).Cause)
 	assert.Equal(t, "nothing", f.read("ran"))
+}
+
+func TestADirectoryWithSomeonesFilesIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	f := newFakeServer(t)
+	thesis := filepath.Join(f.config.DataDir, "work", "thesis")
+	require.NoError(t, os.MkdirAll(thesis, 0o700))
+	for range 2 {
+		_, err := agent.Start(t.Context(), f.config)
+		require.ErrorContains(t, err, "a data directory of its own")
+	}
+	assert.DirExists(t, thesis)
+}
+
+func TestASupervisorWithNothingRunningExitsAndItsRecordsRemain(t *testing.T) {
+	t.Parallel()
+	f := newFakeServer(t)
+	a := f.start()
+	pid := f.supervisorPid(1)
+	f.say(f.order(2, "until [ -e go ]; do sleep 0.05; done; exit 4"))
+	require.NoError(t, a.Close())
+	require.NoError(t, os.WriteFile(filepath.Join(f.dir, "go"), nil, 0o600))
+	f.await("the supervisor to exit", func() bool { return syscall.Kill(pid, 0) != nil })
+	f.start()
+	assert.Equal(t, 4, f.awaitReport(2, completed).ExitCode)
 }
 
 func TestAnEphemeralNodeTakesItsContainersAlong(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
-// Config describes a node. Only DataDir, Server and Token are required.
+// Config describes a node. Only DataDir and Server, and at first Token, are required.
 type Config struct {
 	DataDir string
 	WorkDir string // holds the containers' directories; default: DataDir, if their accounts can reach it
@@ -122,7 +122,7 @@ func (c *Config) describe(ctx context.Context) (api.NodeRegistration, error) {
 	}
 	node.Resources.Custom = map[string]float64{}
 	maps.Copy(node.Resources.Custom, c.Custom)
-	if len(gpus) > 0 {
+	if delete(node.Resources.Custom, resource.GPU); len(gpus) > 0 {
 		node.Resources.Custom[resource.GPU] = float64(len(gpus))
 	}
 	return node, err
@@ -132,7 +132,7 @@ func (c *Config) findGPUs(ctx context.Context) ([]string, error) {
 	const maxGPUs = 256
 	count, counted := c.Custom[resource.GPU]
 	switch {
-	case counted && (count != float64(int(count)) || count > maxGPUs):
+	case counted && (count != float64(int(count)) || count < 0 || count > maxGPUs):
 		return nil, fmt.Errorf("a node has a whole number of GPUs, at most %d, not %v", maxGPUs, count)
 	case counted && c.GPUs != nil && len(c.GPUs) != int(count):
 		return nil, fmt.Errorf("%v GPUs are stated, but %d are named", count, len(c.GPUs))

@@ -69,7 +69,9 @@ func newFakeServer(t *testing.T) *fakeServer {
 	return f
 }
 
-func tokenOf(r *http.Request) string { return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ") }
+func tokenOf(r *http.Request) string {
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+}
 
 func (f *fakeServer) handle(answer func(*http.Request, *json.Decoder) any) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {

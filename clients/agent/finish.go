@@ -87,7 +87,7 @@ func (n *node) collect(ctx context.Context, status supervisor.Status) error {
 	}
 	_, err = persist(ctx, func() (struct{}, error) {
 		content := io.NewSectionReader(file, 0, size)
-		return struct{}{}, client.Done(n.server.UploadResultsWithBody(ctx, status.Report.ID, "application/x-tar", content, announceSize))
+		return struct{}{}, client.Done(n.server.bulk.UploadResultsWithBody(ctx, status.Report.ID, "application/x-tar", content, announceSize))
 	})
 	return cmp.Or(err, collection.Skipped)
 }

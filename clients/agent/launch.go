@@ -58,11 +58,14 @@ func (n *node) prepare(order api.StartOrder, dirs workspace.Dirs) (task supervis
 }
 
 func (n *node) expand(launch api.Launch, dirs workspace.Dirs, owner account.Account) (argv []string, err error) {
-	if launch.Literal || !slices.ContainsFunc(launch.Command, func(arg string) bool { return strings.Contains(arg, "<") }) {
+	uses := func(word string) bool {
+		return slices.ContainsFunc(launch.Command, func(arg string) bool { return strings.Contains(arg, word) })
+	}
+	if launch.Literal || !uses(logDirWord) && !uses(executableWord) {
 		return launch.Command, nil
 	}
 	executable := n.config.Executable
-	if owner.Other {
+	if owner.Other && uses(executableWord) {
 		if n.executable == "" {
 			if n.executable, err = n.root.Share(executable); err != nil {
 				return nil, fmt.Errorf("copy bobbin to where %s can run it: %w", owner.Name, err)
@@ -119,7 +122,7 @@ func (n *node) publishCA() (err error) {
 // stage puts a launch's files into the container's directory.
 func (n *node) stage(ctx context.Context, order api.StartOrder, dirs workspace.Dirs, owner account.Account) error {
 	fetch := func(ctx context.Context, hash string) (io.ReadCloser, error) {
-		return client.Stream(n.server.DownloadFile(ctx, hash, &api.DownloadFileParams{Container: &order.ID}))
+		return client.Stream(n.server.bulk.DownloadFile(ctx, hash, &api.DownloadFileParams{Container: &order.ID}))
 	}
 	for _, file := range order.Launch.Files {
 		content, err := persist(ctx, func() (*os.File, error) { return n.cache.Open(ctx, order.User, file.Sha256, fetch) })

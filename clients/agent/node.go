@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -118,7 +119,7 @@ func (n *node) connect(ctx context.Context) (err error) {
 		defer close(done)
 		n.listen(link)
 	}()
-	root, err := workspace.Open(c.DataDir, c.WorkDir, n.accounts.Switches())
+	root, err := workspace.Open(filepath.Join(c.DataDir, workDir), c.WorkDir, n.accounts.Switches())
 	if err != nil {
 		return err
 	}
@@ -205,7 +206,7 @@ func (n *node) close(how ending) {
 		n.link.Close()
 	}
 	if n.server != nil {
-		n.server.Close()
+		n.server.close()
 	}
 }
 

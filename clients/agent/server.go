@@ -40,6 +40,8 @@ type identity struct {
 // the other calls are safe for concurrent use.
 type server struct {
 	*client.Client
+	// bulk carries output and files on a connection of its own, so that they never hold up a heartbeat.
+	bulk         *client.Client
 	log          *slog.Logger
 	registration api.NodeRegistration
 	joinToken    string
@@ -50,7 +52,7 @@ type server struct {
 }
 
 func openServer(config *Config, registration api.NodeRegistration) (s *server, err error) {
-	s = &server{log: config.Log, registration: registration, joinToken: config.Token, path: filepath.Join(config.DataDir, "node.json")}
+	s = &server{log: config.Log, registration: registration, joinToken: config.Token, path: filepath.Join(config.DataDir, identityFile)}
 	saved, err := os.ReadFile(s.path)
 	if err == nil {
 		err = json.Unmarshal(saved, &s.identity)
@@ -71,9 +73,10 @@ func openServer(config *Config, registration api.NodeRegistration) (s *server, e
 	if s.identity.Token != "" && name != s.identity.Name {
 		return nil, fmt.Errorf("%s belongs to the node %s: keep that name, or give %s a data directory of its own", config.DataDir, s.identity.Name, name)
 	}
-	s.Client, err = client.New(client.Config{URL: config.Server, Token: cmp.Or(config.Token, s.identity.Token), CAFile: config.CAFile})
-	if err != nil {
-		return nil, err
+	for _, c := range []**client.Client{&s.Client, &s.bulk} {
+		if *c, err = client.New(client.Config{URL: config.Server, Token: cmp.Or(config.Token, s.identity.Token), CAFile: config.CAFile}); err != nil {
+			return nil, err
+		}
 	}
 	s.identity.Name, s.identity.Secret = name, cmp.Or(s.identity.Secret, rand.Text())
 	s.registration.Name, s.registration.Secret = name, s.identity.Secret
@@ -81,6 +84,11 @@ func openServer(config *Config, registration api.NodeRegistration) (s *server, e
 		err = s.save()
 	}
 	return s, err
+}
+
+func (s *server) close() {
+	s.Close()
+	s.bulk.Close()
 }
 
 func (s *server) save() error {
@@ -93,6 +101,7 @@ func (s *server) save() error {
 
 func (s *server) renew(token string) {
 	s.SetToken(token)
+	s.bulk.SetToken(token)
 	s.identity.Token = token
 	if err := s.save(); err != nil {
 		s.log.Warn("cannot save the node's token, so a restart may need a join token", "error", err)
@@ -175,7 +184,7 @@ func (s *server) push(ctx context.Context, chunks ...api.OutputChunk) ([]api.Log
 		return nil, err
 	}
 	receipt, err := persist(ctx, func() (api.OutputReceipt, error) {
-		return client.Decode[api.OutputReceipt](s.PushOutputWithBody(ctx, s.registration.Name, "application/x-ndjson", bytes.NewReader(body)))
+		return client.Decode[api.OutputReceipt](s.bulk.PushOutputWithBody(ctx, s.registration.Name, "application/x-ndjson", bytes.NewReader(body)))
 	})
 	if len(receipt.Logs) > 0 || ctx.Err() != nil {
 		return receipt.Logs, ctx.Err()

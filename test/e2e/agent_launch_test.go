@@ -32,8 +32,11 @@ func TestAContainersEnvironment(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, "")
 	c.Env = append(c.Env, "AGENTS_SECRET=1")
-	c.StartAgent("n1")
+	cmd := c.Command("agent", "--data", c.Path("n1"), "--name", "n1", "--token-file", c.Write("join", c.Token(api.TokenRoleJoin, "")))
+	cmd.ExtraFiles = []*os.File{7 - 3: os.Stdin} // as a careless parent leaves one open
+	c.Launch(cmd)
 	u := newTenant(t, c, "")
+	u.output(shellLaunch("[ ! -e /dev/fd/7 ]"))
 
 	launch := api.Launch{Command: []string{"env"}, Env: map[string]string{
 		"MODE": "fast", "BOBBIN_RANK": "3", "BOBBIN_NODE": "other", "CUDA_VISIBLE_DEVICES": "0",

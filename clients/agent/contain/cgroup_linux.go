@@ -21,7 +21,7 @@ import (
 const (
 	// A new cgroup costs as much as a short task, so one that never held more than reusableBytes
 	// is used again. That much of an earlier container's peak can show in a later one's.
-	reusableBytes = 8 * MiB
+	reusableBytes = 4 * MiB
 	maxIdleGroups = 64
 	// Below this the kernel could not finish starting a process.
 	minMemoryMiB = 4
@@ -172,6 +172,8 @@ func (b *cgroupBox) Close(reaped Usage) Usage {
 	usage.CPU = max(reaped.CPU, cpu-b.cpuBefore)
 	usage.OutOfMemory = usage.OutOfMemory || b.oomKills() > 0
 	switch {
+	case peak == 0 && usage.OutOfMemory:
+		usage.PeakBytes = max(usage.PeakBytes, b.limits.MemoryMiB*MiB)
 	case peak == 0:
 		usage.PeakBytes = max(usage.PeakBytes, reaped.PeakBytes)
 	case peak <= reusableBytes || usage.OutOfMemory:

@@ -85,6 +85,13 @@ func (s *Spool) Confirm(positions []api.LogPosition) {
 	}
 }
 
+// Empty reports whether the server has taken everything.
+func (s *Spool) Empty() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.backlog) == 0
+}
+
 func (s *Spool) add(stream *Stream) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

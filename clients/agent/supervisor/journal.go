@@ -45,7 +45,7 @@ type journal struct {
 
 // readJournal returns as much as can be read, or nil if the last supervisor had nothing left to do.
 func readJournal() (*journal, error) {
-	file, err := os.Open(journalFile)
+	file, err := os.Open(JournalFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -93,7 +93,7 @@ func (j *journal) rewrite() error {
 	for _, r := range j.records {
 		all.Put = append(all.Put, r)
 	}
-	pending, err := renameio.NewPendingFile(journalFile, renameio.WithTempDir("."))
+	pending, err := renameio.NewPendingFile(JournalFile, renameio.WithTempDir("."))
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (j *journal) rewrite() error {
 	if err := pending.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	if j.file, err = os.OpenFile(journalFile, os.O_WRONLY|os.O_APPEND, 0); err != nil {
+	if j.file, err = os.OpenFile(JournalFile, os.O_WRONLY|os.O_APPEND, 0); err != nil {
 		return err
 	}
 	j.encoder, j.entries = encoder, 0

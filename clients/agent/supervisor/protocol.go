@@ -22,7 +22,7 @@ const (
 	socketFile  = "supervisor.sock"
 	lockFile    = "supervisor.lock"
 	logFile     = "supervisor.log"
-	journalFile = "journal"
+	JournalFile = "journal"
 )
 
 // Options are the first message of a connection.

@@ -10,10 +10,12 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 )
@@ -51,7 +53,7 @@ type session struct {
 	listener *net.UnixListener
 	agent    *wire
 	options  Options
-	scratch  string
+	scratch  *os.File
 }
 
 // Serve is the whole life of a supervisor process, which [Connect] starts.
@@ -62,6 +64,7 @@ func Serve() error {
 	if err != nil {
 		return err
 	}
+	closeInherited()
 	s := &session{agent: first}
 	if err := first.decoder.Decode(&s.options); err != nil {
 		return err
@@ -74,12 +77,13 @@ func Serve() error {
 	if err := s.open(); err != nil {
 		return errors.Join(err, first.encoder.Encode(Hello{Error: err.Error()}))
 	}
-	s.serve(ctx)
-	signalled := ctx.Err() != nil && !s.options.Ephemeral
+	final := s.serve(ctx) || s.options.Ephemeral
 	_ = s.listener.Close() // the socket may have gone with the data directory
-	err = s.close(signalled)
-	if s.scratch != "" && !signalled {
-		err = errors.Join(err, workspace.RemoveAll(s.scratch))
+	keep := !final && s.hasNews()
+	err = s.close(keep)
+	// After a signal the agent is still there, and still using the directory.
+	if s.scratch != nil && !keep && (final || ctx.Err() == nil) {
+		err = errors.Join(err, workspace.RemoveAll(s.scratch.Name()))
 	}
 	return err // exiting closes the connection, which tells the agent that all this is done
 }
@@ -99,24 +103,26 @@ func (s *session) open() (err error) {
 	return nil
 }
 
-// serve returns when there is no reason to go on.
-func (s *session) serve(ctx context.Context) {
+// serve returns when there is no reason to go on, and reports whether no agent will ever follow.
+func (s *session) serve(ctx context.Context) (final bool) {
 	for {
-		if quit := s.converse(ctx); quit || s.options.Ephemeral || s.idle() {
-			return
+		if quit := s.converse(ctx); quit || s.options.Ephemeral || !s.busy() {
+			return quit
 		}
 		_ = s.agent.Close() // it has no more to say
 		if !s.accept(ctx) {
-			return
+			return isAbandoned()
 		}
 	}
 }
 
+func isAbandoned() bool {
+	_, err := os.Lstat(socketFile)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 func (s *session) accept(ctx context.Context) bool {
-	for ctx.Err() == nil {
-		if _, err := os.Lstat(socketFile); errors.Is(err, fs.ErrNotExist) {
-			return false
-		}
+	for ctx.Err() == nil && s.busy() && !isAbandoned() {
 		_ = s.listener.SetDeadline(time.Now().Add(orphanCheck)) // the listener is open
 		conn, err := s.listener.AcceptUnix()
 		if err != nil {
@@ -148,7 +154,7 @@ func (s *session) converse(ctx context.Context) (quit bool) {
 	for {
 		var request Request
 		if agent.decoder.Decode(&request) != nil {
-			return ctx.Err() != nil
+			return false
 		}
 		s.handle(request)
 		if request.Receipt != nil {
@@ -156,10 +162,32 @@ func (s *session) converse(ctx context.Context) (quit bool) {
 			notify(receipts)
 		}
 		if request.Scratch != "" {
-			s.scratch = request.Scratch
+			s.holdScratch(request.Scratch)
 		}
 		if request.Quit {
 			return true
+		}
+	}
+}
+
+// holdScratch locks the directory, which tells the system's cleaner of temporary files to leave it alone.
+func (s *session) holdScratch(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = s.scratch.Close() // there may be none
+		s.scratch = dir
+		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) // not every file system has locks
+	}
+}
+
+// closeInherited keeps what the agent's parent left open from reaching containers.
+// Whatever this program opened itself is marked to close on exec.
+func closeInherited() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > inheritedFD {
+			if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+				_ = unix.Close(fd)
+			}
 		}
 	}
 }

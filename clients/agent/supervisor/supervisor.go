@@ -81,7 +81,9 @@ func (s *supervisor) inherit() {
 		if !r.Status.Completed() {
 			r.Status.fail(api.ContainerReportCauseLOST, "the node's supervisor, or the node itself, went down while it ran")
 		}
-		s.statuses[id] = Status{Report: api.ContainerReport{ID: id, State: api.ContainerReportStateRUNNING}}
+		unfinished := r.Status
+		unfinished.Report = api.ContainerReport{ID: id, State: api.ContainerReportStateRUNNING}
+		s.statuses[id] = unfinished
 		streams := s.openStreams(id, false)
 		for i, stream := range streams {
 			stream.Skip(r.Written[i])
@@ -207,10 +209,18 @@ func (s *supervisor) takeChanges() []Status {
 	return changes
 }
 
-func (s *supervisor) idle() bool {
+// busy reports whether anything would be lost if the supervisor exited.
+func (s *supervisor) busy() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.statuses) == 0 && !s.crashed
+	return len(s.live) > 0 || !s.spool.Empty()
+}
+
+// hasNews reports whether a later agent needs the journal.
+func (s *supervisor) hasNews() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.statuses) > 0 || s.crashed
 }
 
 // close kills every container. If the journal is kept, the next supervisor reports them as lost.
@@ -223,7 +233,7 @@ func (s *supervisor) close(keepJournal bool) error {
 	s.occupied.Wait()
 	err := s.host.Close()
 	if !keepJournal {
-		_ = os.Remove(journalFile) // it may have gone with the data directory
+		_ = os.Remove(JournalFile) // it may have gone with the data directory
 	}
 	return err
 }

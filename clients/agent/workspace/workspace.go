@@ -20,8 +20,6 @@ const (
 	// Other accounts can pass through such a directory, but can neither list nor change it.
 	passable     = 0o711
 	othersSearch = 0o001
-	// sharedPrefix begins the names of what belongs to no container.
-	sharedPrefix = "_"
 )
 
 // Root holds every container's directories. It belongs to the agent, so no container can
@@ -31,15 +29,18 @@ type Root struct{ Path string }
 // Dirs are the paths of one container. Only its account can read them.
 type Dirs struct{ Own, Logs, Temp, Token string }
 
-// Open returns the root that dataDir records, or makes one. It lies below parent if that is given.
-// Otherwise it lies in dataDir, unless the accounts that share it could not get there.
-func Open(dataDir, parent string, shared bool) (Root, error) {
-	path := filepath.Join(dataDir, "work")
-	if existing, err := filepath.EvalSymlinks(path); err == nil && isOurs(existing) {
+// Open returns the root at path, or makes one. The path is a link to a directory below parent
+// if that is given, or if the accounts that share the root could not get there otherwise.
+func Open(path, parent string, shared bool) (Root, error) {
+	existing := path
+	if target, err := os.Readlink(path); err == nil {
+		existing = target // and no further: once a root in /var/tmp is gone, anyone can put a link there
+	}
+	if isOurs(existing) {
 		return Root{existing}, nil
 	}
 	_ = os.Remove(path) // a link to a root that is gone
-	if shared && parent == "" && !isReachable(dataDir) {
+	if shared && parent == "" && !isReachable(filepath.Dir(path)) {
 		if parent = os.Getenv("TMPDIR"); parent == "" || !isReachable(parent) {
 			parent = "/var/tmp"
 		}
@@ -54,14 +55,13 @@ func Open(dataDir, parent string, shared bool) (Root, error) {
 		return Root{}, fmt.Errorf("other accounts cannot reach %s: give it and the directories above it the mode o+x", parent)
 	}
 	outside, err := os.MkdirTemp(parent, "bobbin-work-")
+	if err == nil {
+		outside, err = filepath.EvalSymlinks(outside)
+	}
 	if err != nil {
 		return Root{}, err
 	}
-	if err := errors.Join(os.Chmod(outside, passable), os.Symlink(outside, path)); err != nil {
-		return Root{}, err
-	}
-	outside, err = filepath.EvalSymlinks(outside)
-	return Root{outside}, err
+	return Root{outside}, errors.Join(os.Chmod(outside, passable), os.Symlink(outside, path))
 }
 
 func isOurs(dir string) bool {
@@ -106,10 +106,10 @@ func (d Dirs) Create(owner account.Account, token string) error {
 		}
 		paths = append(paths, d.Token)
 	}
+	if !owner.Other {
+		return nil
+	}
 	for _, path := range paths {
-		if !owner.Other {
-			break
-		}
 		if err := os.Lchown(path, int(owner.UID), int(owner.GID)); err != nil {
 			return fmt.Errorf("hand a directory to %s, whose id is %d: %w", owner.Name, owner.UID, err)
 		}
@@ -148,7 +148,7 @@ func RemoveAll(dir string) error {
 func (r Root) Sweep(keep func(id string) bool) error {
 	entries, err := os.ReadDir(r.Path)
 	for _, entry := range entries {
-		if id, _, _ := strings.Cut(entry.Name(), "."); !strings.HasPrefix(id, sharedPrefix) && !keep(id) {
+		if id, _, _ := strings.Cut(entry.Name(), "."); strings.HasPrefix(id, "container_") && !keep(id) {
 			err = errors.Join(err, RemoveAll(filepath.Join(r.Path, entry.Name())))
 		}
 	}
@@ -157,7 +157,7 @@ func (r Root) Sweep(keep func(id string) bool) error {
 
 // Publish makes a file that every container can read, and returns its path.
 func (r Root) Publish(name string, content io.Reader, mode fs.FileMode) (string, error) {
-	path := filepath.Join(r.Path, sharedPrefix+name)
+	path := filepath.Join(r.Path, name)
 	// A child forked meanwhile would hold the file open for writing, and then it could not be run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

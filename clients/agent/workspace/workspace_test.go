@@ -81,6 +81,22 @@ func TestAFileCannotBeStagedOutside(t *testing.T) {
 	assert.NoFileExists(t, filepath.Join(parent, "out"))
 }
 
+func TestARootThatWasReplacedByALinkIsNotUsed(t *testing.T) {
+	path, parent := filepath.Join(t.TempDir(), "work"), t.TempDir()
+	first, err := workspace.Open(path, parent, false)
+	require.NoError(t, err)
+	same, err := workspace.Open(path, parent, false)
+	require.NoError(t, err)
+	require.Equal(t, first, same)
+
+	require.NoError(t, os.Remove(first.Path))
+	require.NoError(t, os.Symlink(t.TempDir(), first.Path))
+	second, err := workspace.Open(path, parent, false)
+	require.NoError(t, err)
+	assert.NotEqual(t, first, second)
+	assert.Equal(t, filepath.Dir(first.Path), filepath.Dir(second.Path))
+}
+
 func TestPatternsAreCheckedBeforeTheWorkIsDone(t *testing.T) {
 	require.NoError(t, workspace.CheckPatterns([]string{".", "./out/", "**/*.{csv,tsv}"}))
 	for _, pattern := range []string{"/etc/*", "../*", "a/../../b", "[a"} {

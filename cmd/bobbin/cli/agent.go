@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"os/signal"
 	"slices"
@@ -99,11 +100,10 @@ func (o *agentOptions) resolve(cmd *cobra.Command) (err error) {
 		}
 	}
 	o.MemoryMiB, o.MilliCores = cmp.Or(o.MemoryMiB, o.resources.MemoryMiB), cmp.Or(o.MilliCores, o.resources.MilliCores)
-	o.Custom = o.resources.CustomCounts()
-	if o.gpus != "" {
-		if o.GPUs, err = parseGPUList(o.gpus); err != nil {
-			return usageError(cmd, err)
-		}
+	o.Custom = map[string]float64{}
+	maps.Copy(o.Custom, o.resources.CustomCounts())
+	if err := o.resolveGPUs(); err != nil {
+		return usageError(cmd, err)
 	}
 	o.Version, o.Log = version(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	if o.Token = strings.TrimSpace(os.Getenv("BOBBIN_TOKEN")); o.tokenFile == "" && o.Token == "" {
@@ -115,26 +115,19 @@ func (o *agentOptions) resolve(cmd *cobra.Command) (err error) {
 	return err
 }
 
-// parseGPUList reads a count or a list of ids. A comma tells one card's index, "2,", from a count.
-func parseGPUList(text string) ([]string, error) {
-	const maxGPUs = 256
-	ids := []string{}
-	if count, err := strconv.ParseFloat(text, 64); err == nil {
-		if count < 0 || count > maxGPUs || count != float64(int(count)) {
-			return nil, fmt.Errorf("--gpus %s: a node has a whole number of cards, at most %d", text, maxGPUs)
-		}
-		for index := range int(count) {
-			ids = append(ids, strconv.Itoa(index))
-		}
-		return ids, nil
+// resolveGPUs reads a count or a list of ids. A comma tells one card's index, "2,", from a count.
+func (o *agentOptions) resolveGPUs() error {
+	if count, err := strconv.ParseFloat(o.gpus, 64); err == nil {
+		o.Custom[resource.GPU] = count
+		return nil
 	}
-	for id := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
-		if slices.Contains(ids, id) {
-			return nil, fmt.Errorf("--gpus names %s twice", id)
+	for id := range strings.FieldsSeq(strings.ReplaceAll(o.gpus, ",", " ")) {
+		if slices.Contains(o.GPUs, id) {
+			return fmt.Errorf("--gpus names %s twice", id)
 		}
-		ids = append(ids, id)
+		o.GPUs = append(o.GPUs, id)
 	}
-	return ids, nil
+	return nil
 }
 
 func (o *agentOptions) run(cmd *cobra.Command) error {
