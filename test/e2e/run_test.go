@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -189,4 +191,44 @@ func TestAKilledLocalRunLeavesNothingAndCanBeRetried(t *testing.T) {
 	assert.Contains(t, s.MustRun("status", id), "KILLED")
 	s.Write("go", "")
 	assert.Equal(t, "up\ndown", s.MustRun("retry", id))
+}
+
+func TestRunPlacesTasksAsItsFlagsSay(t *testing.T) {
+	c := harness.StartCluster(t, "queues: [{name: default}, {name: prod}]")
+	c.StartAgent("big", "--gpus", "2", "--attribute", "disk=ssd")
+	c.StartAgent("small", "--memory", "8Gi", "--rack", "r2", "--resources", "licence=1")
+	for flags, want := range map[string]string{
+		"--label disk=ssd":                "big",
+		"--gpus 1":                        "big",
+		"--resource licence=1":            "small",
+		"--node small --strict":           "small",
+		"--rack r2":                       "small",
+		"--memory 16Gi":                   "big", // so the master has to go to the other
+		"--gang -n 2 --max-per-node 1":    "big\nsmall",
+		"--gang -n 2 --vcores 4 --spread": "big\nsmall",
+	} {
+		got := c.MustRun(slices.Concat([]string{"run", "--keep-order"}, strings.Fields(flags), []string{"--", "sh", "-c", "echo $BOBBIN_NODE"})...)
+		assert.Equal(t, want, got, flags)
+	}
+	app := c.App(c.MustRun("run", "--detach", "--queue", "prod", "--priority", "-3", "true"))
+	assert.Equal(t, "root.prod", app.Queue)
+	assert.Equal(t, -3, app.Priority)
+}
+
+func TestAnAttachedRunGetsWhatTheLogCapDrops(t *testing.T) {
+	c := oneNode(t)
+	result := c.Launch(c.Program("sh", "-c", "bobbin run -- head -c 90000000 /dev/zero | wc -c")).Wait()
+	require.Equal(t, "90000000", strings.TrimSpace(result.Stdout))
+	id := regexp.MustCompile(`application_\d+_\d+`).FindString(result.Stderr)
+	later := c.Launch(c.Program("sh", "-c", "bobbin logs "+id+" >/dev/null")).Wait()
+	assert.Contains(t, later.Stderr, "bytes of output are missing")
+}
+
+func TestResultsOverTheLimitFailTheTask(t *testing.T) {
+	c := harness.StartCluster(t, "")
+	c.StartAgent("n1", "--max-results", "1Mi")
+	result := c.Run("run", "--collect", "big", "--output", "got", "--", "sh", "-c", "head -c 2000000 /dev/zero > big")
+	assert.Equal(t, 1, result.Code)
+	assert.Contains(t, result.Stderr, "task 0 could not hand in its results")
+	assert.NoFileExists(t, filepath.Join(c.Work, "got", "0", "big"))
 }

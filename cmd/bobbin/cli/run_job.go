@@ -98,16 +98,8 @@ func (j *jobRun) prepare(ctx context.Context) error {
 	if j.draft.Warning != "" {
 		j.note("%s", j.draft.Warning)
 	}
-	verdict, err := j.draft.Check(ctx, j.client)
-	if err != nil {
+	if err := j.checkRoom(ctx); err != nil {
 		return err
-	}
-	if j.size = verdict.Resources; j.local != nil {
-		if err := j.local.checkFit(ctx, j.draft.Job, verdict); err != nil {
-			return err
-		}
-	} else if !verdict.FitsSomeNode {
-		j.note("no node now in the cluster can take a task of %s, so the job waits for one to join; `bobbin nodes` lists them", roughSize(j.size.Amounts()))
 	}
 	if j.view.Output != "" {
 		if err := os.MkdirAll(j.view.Output, 0o777); err != nil {
@@ -116,6 +108,31 @@ func (j *jobRun) prepare(ctx context.Context) error {
 	}
 	j.draft.Submission.Attached, j.draft.Submission.LeaseMs = !j.detach, j.lease.Milliseconds()
 	return j.draft.Upload(ctx, j.client)
+}
+
+// checkRoom refuses a job that can never run, and says so if one has to wait for more nodes.
+func (j *jobRun) checkRoom(ctx context.Context) error {
+	verdict, err := j.draft.Check(ctx, j.client)
+	if err != nil {
+		return err
+	}
+	j.size = verdict.Resources
+	size := roughSize(j.size.Amounts())
+	switch {
+	case j.local != nil:
+		return j.local.checkFit(ctx, j.draft.Job, verdict)
+	case !verdict.FitsSomeNode:
+		j.note("no node now in the cluster can take a task of %s, so the job waits for one to join; `bobbin nodes` lists them", size)
+		return nil
+	}
+	fits, err := j.draft.PlaceMaster(ctx, j.client, verdict)
+	if err == nil && !fits {
+		if j.draft.Job.Ask.Gang {
+			size += fmt.Sprintf(", %d times at once,", j.draft.Job.Tasks)
+		}
+		j.note("the present nodes cannot hold %s beside the job's master of %dMi, so the job waits for another to join", size, batch.MasterMemoryMiB)
+	}
+	return err
 }
 
 func (j *jobRun) announce(submitted api.Submitted) {

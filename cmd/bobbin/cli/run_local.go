@@ -13,6 +13,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/agent"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/batch/submit"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 	"github.com/bobbin-cluster/bobbin/cmd/bobbin/server"
 	"github.com/bobbin-cluster/bobbin/core/ids"
@@ -157,12 +158,8 @@ func (l *localRun) checkFit(ctx context.Context, job *batch.Job, verdict api.Ask
 	if job.Ask.Gang {
 		together, what = int64(job.Tasks), fmt.Sprintf("each of the gang's %s needs", plural(job.Tasks, "task"))
 	}
-	fits := need.MemoryMiB*together <= room.MemoryMiB && need.MilliCores*together <= room.MilliCores
-	for name, amount := range need.Custom {
-		fits = fits && amount*together <= room.Custom[name]
-	}
 	switch {
-	case !fits:
+	case submit.Slots(room, need) < together:
 		return fmt.Errorf("%s %s, and this machine has %s for tasks: ask for less", what, roughSize(need), roughSize(room))
 	case !verdict.FitsSomeNode:
 		return errors.New("this machine does not meet the job's --label, --partition or --strict: leave them out with --local")

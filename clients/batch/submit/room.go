@@ -1,0 +1,60 @@
+package submit
+
+import (
+	"context"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+const (
+	nodesPage       = 1000
+	maxMasterPlaces = 100
+)
+
+// PlaceMaster keeps the master out of room that the job cannot start without, as when a task takes all of
+// the one large node. It reports whether the present nodes can hold both. Most jobs need no call for this.
+func (d *Draft) PlaceMaster(ctx context.Context, c *client.Client, verdict api.AskVerdict) (fits bool, err error) {
+	size, together := verdict.Resources.Amounts(), int64(1)
+	if d.Job.Ask.Gang {
+		together = int64(d.Job.Tasks)
+	} else if size.MemoryMiB+batch.MasterMemoryMiB <= verdict.LargestAllocation.MemoryMiB {
+		return true, nil
+	}
+	placement := &d.Submission.Master.Placement
+	var slots int64
+	var spare []string // where the master takes no task's place
+	for node, err := range c.Nodes(ctx, api.ListNodesParams{State: new(api.NodeStateRUNNING), Limit: new(nodesPage)}) {
+		if err != nil {
+			return false, err
+		}
+		room := node.Resources.Amounts()
+		n := Slots(room, size)
+		slots += n
+		if room.MemoryMiB -= batch.MasterMemoryMiB; room.MemoryMiB >= 0 && Slots(room, size) == n && node.Partition == placement.Partition {
+			spare = append(spare, node.Name)
+		}
+	}
+	if slots == together {
+		placement.Nodes = spare[:min(len(spare), maxMasterPlaces)]
+	}
+	return slots > together || slots == together && len(spare) > 0, nil
+}
+
+// Slots returns how many tasks of a size fit into room.
+func Slots(room, size resource.Amounts) int64 {
+	slots := int64(batch.MaxTasks)
+	limit := func(have, need int64) {
+		if need > 0 {
+			slots = min(slots, have/need)
+		}
+	}
+	limit(room.MemoryMiB, size.MemoryMiB)
+	limit(room.MilliCores, size.MilliCores)
+	for name, need := range size.Custom {
+		limit(room.Custom[name], need)
+	}
+	return slots
+}
