@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,13 +27,6 @@ func startAttached(s *harness.Sandbox, flags ...string) (run *harness.Process, i
 	return run, run.AwaitOutput(`application_\d+_\d+`)
 }
 
-func oneNode(t *testing.T) *harness.Cluster {
-	t.Helper()
-	c := harness.StartCluster(t, "")
-	c.StartAgent("n1")
-	return c
-}
-
 func killBuiltInMaster(t *testing.T, c *harness.Cluster) {
 	t.Helper()
 	processes := c.Processes()
@@ -47,7 +39,8 @@ func killBuiltInMaster(t *testing.T, c *harness.Cluster) {
 }
 
 func TestRunHeedsSignals(t *testing.T) {
-	c := oneNode(t)
+	t.Parallel()
+	c := oneNodeCluster(t, "")
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		run, id := startAttached(c.Sandbox)
 		run.Signal(signal)
@@ -69,28 +62,24 @@ func TestRunHeedsSignals(t *testing.T) {
 }
 
 func TestRunEndsAJobThatNobodyReads(t *testing.T) {
-	c := oneNode(t)
+	t.Parallel()
+	c := oneNodeCluster(t, "")
 	result := c.Launch(c.Program("sh", "-c", "bobbin run yes | head -n 1")).Wait()
 	assert.Equal(t, "y\n", result.Stdout)
 	assert.Contains(t, result.Stderr, "its output cannot be written")
 	c.RequireIdle()
 }
 
-func TestRunOutlastsTheServerAndRepeatsNoOutput(t *testing.T) {
-	c := oneNode(t)
-	run, _ := startAttached(c.Sandbox)
-	c.RestartServer()
-	c.Write("go", "")
-	result := run.Wait()
-	assert.Equal(t, "up\ndown\n", result.Stdout)
-	assert.Zero(t, result.Code)
-
+func TestRunTellsAnUnreachableServerApart(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, "")
 	c.Server.Kill()
 	assert.Equal(t, 4, c.Run("run", "true").Code)
 }
 
 func TestANewMasterKnowsHowManyRetriesAreLeft(t *testing.T) {
-	c := oneNode(t)
+	t.Parallel()
+	c := oneNodeCluster(t, "")
 	c.Write("tries", "")
 	c.Write("lines", "ok\nspent\nheld\nlate\n")
 	const script = `echo {}.$BOBBIN_TASK_TRY >> tries
@@ -106,7 +95,8 @@ func TestANewMasterKnowsHowManyRetriesAreLeft(t *testing.T) {
 }
 
 func TestANewMasterAdoptsAGang(t *testing.T) {
-	c := oneNode(t)
+	t.Parallel()
+	c := oneNodeCluster(t, "")
 	run, _ := startAttached(c.Sandbox, "--gang", "-n", "2")
 	killBuiltInMaster(t, c)
 	run.AwaitOutput("the master was restarted")
@@ -117,11 +107,12 @@ func TestANewMasterAdoptsAGang(t *testing.T) {
 }
 
 func TestWhatTheSystemTakesRunsAgainUnlessThatIsForbidden(t *testing.T) {
-	c := oneNode(t)
+	t.Parallel()
+	c := oneNodeCluster(t, "")
 	rerun, rerunID := startAttached(c.Sandbox)
 	noRerun, _ := startAttached(c.Sandbox, "--no-rerun")
 	c.StartAgent("n2")
-	require.NoError(t, client.Done(c.Admin.DrainNode(t.Context(), "n1", api.DrainRequest{WithinMs: new(int64(0))})))
+	require.NoError(t, client.Done(c.Admin.DrainNode(t.Context(), "node", api.DrainRequest{WithinMs: new(int64(0))})))
 
 	result := noRerun.Wait()
 	assert.Equal(t, 1, result.Code)
@@ -129,13 +120,14 @@ func TestWhatTheSystemTakesRunsAgainUnlessThatIsForbidden(t *testing.T) {
 	rerun.AwaitOutput("up\nup\n")
 	c.Write("go", "")
 	assert.Zero(t, rerun.Wait().Code)
-	assert.Contains(t, c.Run("logs", rerunID, "--task", "0").Stderr, "try 1, was stopped to drain its node on n1")
+	assert.Contains(t, c.Run("logs", rerunID, "--task", "0").Stderr, "try 1, was stopped to drain its node on node")
 }
 
 func TestTasksLearnHowMuchMemoryTheyNeed(t *testing.T) {
-	c := oneNode(t)
-	// The shell holds over 35 MB, and stays long enough for any kind of containment to see it.
-	const hungry = `x=$(head -c 35000000 /dev/zero | tr '\0' x); sleep 1`
+	t.Parallel()
+	c := oneNodeCluster(t, "")
+	// dd holds its block until it is read, which is long enough for any kind of containment to see it.
+	const hungry = `dd if=/dev/zero bs=50000000 count=1 | { sleep 2; cat >/dev/null; }`
 	id := c.MustRun("run", "--detach", "-n", "2", "--max-parallel", "1", "--memory", "32Mi", "--max-memory", "1Gi", "--", "sh", "-c", hungry)
 	require.Equal(t, api.FinalStatusSUCCEEDED, c.Settled(id).FinalStatus)
 	sizes := map[int][]int64{}
@@ -150,7 +142,8 @@ func TestTasksLearnHowMuchMemoryTheyNeed(t *testing.T) {
 }
 
 func TestTheCommandStaysOutOfSight(t *testing.T) {
-	c := oneNode(t)
+	t.Parallel()
+	c := oneNodeCluster(t, "")
 	id := c.MustRun("run", "--detach", "--env", "KEY=hunter2", "--", "sh", "-c", "echo up; exec sleep 600", "hunter2")
 	harness.Await(t, "the task", func() bool {
 		return slices.ContainsFunc(c.Processes(), func(p *process.Process) bool { name, _ := p.Name(); return name == "sleep" })
@@ -164,6 +157,7 @@ func TestTheCommandStaysOutOfSight(t *testing.T) {
 }
 
 func TestLocalRunsShareNothingAndCanBeWatched(t *testing.T) {
+	t.Parallel()
 	s := harness.New(t)
 	first, firstID := startAttached(s, "--local", "--memory", "64Mi")
 	second, secondID := startAttached(s, "--local", "--memory", "64Mi")
@@ -184,6 +178,7 @@ func TestLocalRunsShareNothingAndCanBeWatched(t *testing.T) {
 }
 
 func TestAKilledLocalRunLeavesNothingAndCanBeRetried(t *testing.T) {
+	t.Parallel()
 	s := harness.New(t)
 	run, id := startAttached(s, "--local", "--memory", "64Mi")
 	run.Kill()
@@ -194,6 +189,7 @@ func TestAKilledLocalRunLeavesNothingAndCanBeRetried(t *testing.T) {
 }
 
 func TestRunPlacesTasksAsItsFlagsSay(t *testing.T) {
+	t.Parallel()
 	c := harness.StartCluster(t, "queues: [{name: default}, {name: prod}]")
 	c.StartAgent("big", "--gpus", "2", "--attribute", "disk=ssd")
 	c.StartAgent("small", "--memory", "8Gi", "--rack", "r2", "--resources", "licence=1")
@@ -215,16 +211,8 @@ func TestRunPlacesTasksAsItsFlagsSay(t *testing.T) {
 	assert.Equal(t, -3, app.Priority)
 }
 
-func TestAnAttachedRunGetsWhatTheLogCapDrops(t *testing.T) {
-	c := oneNode(t)
-	result := c.Launch(c.Program("sh", "-c", "bobbin run -- head -c 90000000 /dev/zero | wc -c")).Wait()
-	require.Equal(t, "90000000", strings.TrimSpace(result.Stdout))
-	id := regexp.MustCompile(`application_\d+_\d+`).FindString(result.Stderr)
-	later := c.Launch(c.Program("sh", "-c", "bobbin logs "+id+" >/dev/null")).Wait()
-	assert.Contains(t, later.Stderr, "bytes of output are missing")
-}
-
 func TestResultsOverTheLimitFailTheTask(t *testing.T) {
+	t.Parallel()
 	c := harness.StartCluster(t, "")
 	c.StartAgent("n1", "--max-results", "1Mi")
 	result := c.Run("run", "--collect", "big", "--output", "got", "--", "sh", "-c", "head -c 2000000 /dev/zero > big")

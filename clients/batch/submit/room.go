@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	nodesPage       = 1000
+	nodesPage       = 100
 	maxMasterPlaces = 100
+	// smallTaskMiB is a size that is assumed to leave room for the master, unless the server's verdict says otherwise.
+	smallTaskMiB = 1024
 )
 
 // PlaceMaster keeps the master out of room that the job cannot start without, as when a task takes all of
@@ -20,7 +22,7 @@ func (d *Draft) PlaceMaster(ctx context.Context, c *client.Client, verdict api.A
 	size, together := verdict.Resources.Amounts(), int64(1)
 	if d.Job.Ask.Gang {
 		together = int64(d.Job.Tasks)
-	} else if size.MemoryMiB+batch.MasterMemoryMiB <= verdict.LargestAllocation.MemoryMiB {
+	} else if size.MemoryMiB <= smallTaskMiB && size.MemoryMiB+batch.MasterMemoryMiB <= verdict.LargestAllocation.MemoryMiB {
 		return true, nil
 	}
 	placement := &d.Submission.Master.Placement
@@ -32,15 +34,15 @@ func (d *Draft) PlaceMaster(ctx context.Context, c *client.Client, verdict api.A
 		}
 		room := node.Resources.Amounts()
 		n := Slots(room, size)
-		slots += n
+		if slots += n; slots > together {
+			return true, nil
+		}
 		if room.MemoryMiB -= batch.MasterMemoryMiB; room.MemoryMiB >= 0 && Slots(room, size) == n && node.Partition == placement.Partition {
 			spare = append(spare, node.Name)
 		}
 	}
-	if slots == together {
-		placement.Nodes = spare[:min(len(spare), maxMasterPlaces)]
-	}
-	return slots > together || slots == together && len(spare) > 0, nil
+	placement.Nodes = spare[:min(len(spare), maxMasterPlaces)]
+	return slots == together && len(spare) > 0, nil
 }
 
 // Slots returns how many tasks of a size fit into room.
