@@ -53,7 +53,7 @@ func logsCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVarP(&q.follow, "follow", "f", false, "go on until the application, or the chosen task, has ended")
+	flags.BoolVarP(&q.follow, "follow", "f", false, "go on until the application has ended, or the chosen task has succeeded")
 	flags.Var(optionalInt(&q.task), "task", "only the task with this index: every try, oldest first")
 	flags.BoolVar(&q.master, "master", false, "only the master: every attempt, oldest first")
 	flags.StringVar(&q.container, "container", "", "only the container with this `ID`")
