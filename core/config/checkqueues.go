@@ -21,7 +21,7 @@ const (
 // IsQueueName reports whether a queue can have this name.
 func IsQueueName(name string) bool {
 	foreign := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_@+-", r)
+		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("_@+-", r)
 	}
 	return name != "" && name != RootQueue && len(name) <= maxNameBytes && !strings.ContainsFunc(name, foreign)
 }

@@ -55,6 +55,7 @@ func TestFaults(t *testing.T) {
 		{"resources: [a, b, c, d, e, f]", `"f" is one resource too many`},
 		{"users: {ci: {weight: 0}}", "users.ci.weight: must be above 0"},
 		{"root: {queues: [{name: a}]}", "does not apply to the root"},
+		{"queues:\n- name: a\n  submit:", "line 3: queues[0].submit: has no value"},
 		{"queues: [{name: a.b}]", "cannot name a queue"},
 		{"queues: [{weight: 1}]", "cannot name a queue"},
 		{"queues: [null]", "has an empty item"},

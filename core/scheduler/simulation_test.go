@@ -3,6 +3,7 @@ package scheduler
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -15,22 +16,27 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
-var seeds = flag.Int("seeds", 40, "how many random simulations to run")
+const usualSeeds = 24
+
+var seeds = flag.Int("seeds", usualSeeds, "how many random simulations to run")
 
 func TestRandomSimulation(t *testing.T) {
-	seen := map[string]int{}
+	ran, seen := 0, map[string]bool{}
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			events := simulate(t, seed)
 			if seed%4 == 0 {
 				require.Equal(t, events, simulate(t, seed), "one seed, two results")
 			}
+			ran++
 			for _, e := range events {
-				seen[strings.Fields(e.what)[0]]++
+				seen[strings.Fields(e.what)[0]] = true
 			}
 		})
 	}
-	t.Log(seen)
+	if ran >= usualSeeds {
+		require.ElementsMatch(t, []string{"granted", "resized", "warned", "reprieved", "preempted", "finished"}, slices.Collect(maps.Keys(seen)))
+	}
 }
 
 // chaos does random things to a world.

@@ -227,8 +227,11 @@ func (d *decoder) structure(n *yaml.Node, into reflect.Value, path string) error
 		if !known {
 			return fault(e.key, path, "unknown key %.60q: %s", name, Suggest(name, slices.Sorted(maps.Keys(fields))))
 		}
+		// An empty list or section is harmless, but a limit that was left blank must not mean no limit.
 		if !isNull(e.value) {
 			source.lines[name] = e.key.Line
+		} else if kind := field.Kind(); kind != reflect.Slice && kind != reflect.Map && kind != reflect.Struct {
+			return fault(e.key, join(path, name), "has no value: give it one, or remove the key")
 		}
 		if err := d.value(e.value, field, join(path, name)); err != nil {
 			return err

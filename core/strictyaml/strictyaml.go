@@ -11,6 +11,7 @@ import (
 	"io"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
@@ -83,8 +84,13 @@ func parse(text []byte) (root *yaml.Node, err error) {
 
 func syntaxError(err error, text []byte) error {
 	problem := strings.TrimPrefix(err.Error(), "yaml: ")
-	if bytes.Contains(text, []byte("\n\t")) {
+	switch {
+	case bytes.HasPrefix(text, []byte("```")):
+		problem += " (remove the ``` lines around it)"
+	case bytes.Contains(text, []byte("\n\t")):
 		problem += " (YAML is indented with spaces, not tabs)"
+	case bytes.ContainsRune(text, '\u00a0'):
+		problem += " (it has no-break spaces, as text copied from a web page does: use plain ones)"
 	}
 	return fmt.Errorf("not valid YAML: %s", problem)
 }
@@ -93,7 +99,7 @@ func syntaxError(err error, text []byte) error {
 // nearest of them if one is near, else a list.
 func Suggest(word string, known []string) string {
 	const maxWord, maxListed = 100, 30
-	nearest, least := "", len(word)/3+2
+	nearest, least := "", utf8.RuneCountInString(word)/3+2
 	for _, candidate := range known {
 		if len(word) > maxWord {
 			break

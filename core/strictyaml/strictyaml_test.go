@@ -26,7 +26,7 @@ type job struct {
 func TestValuesMeanWhatWasTyped(t *testing.T) {
 	got := job{Name: "kept"}
 	require.NoError(t, strictyaml.Decode([]byte(`---
-name:
+# The name is not stated.
 count: 010
 vcores: "0.5"
 gang: yes
@@ -70,6 +70,8 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"elephant: 1":            "choose from command, count, env",
 		"count: 1\ncount: 2":     "line 2: count: already stated on line 1",
 		"count: 1.5":             `line 1: count: expected a whole number, found "1.5"`,
+		"env:\nvcores:":          "line 2: vcores: has no value",
+		"name:\u00a0a\ncount: 1": "no-break spaces",
 		"count: [1]":             "expected a whole number, found a list",
 		"vcores: .nan":           "expected a number",
 		"gang: maybe":            "expected true or false",
