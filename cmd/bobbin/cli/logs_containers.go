@@ -93,6 +93,9 @@ func roleOf(c api.Container) string {
 
 // showContainers shows one container after another, each under a heading on stderr.
 func (q *logsQuery) showContainers(ctx context.Context) error {
+	if err := q.awaitContainer(ctx); err != nil {
+		return err
+	}
 	screen := newScreen()
 	printer := watch.NewPrinter(screen, watch.Options{Prefix: q.view.Prefix, Alone: true})
 	tries, anyLog := 0, false
@@ -120,6 +123,20 @@ func (q *logsQuery) showContainers(ctx context.Context) error {
 		return fmt.Errorf("there is no log named %q: --list shows those that there are", q.file)
 	}
 	return printer.Close()
+}
+
+// awaitContainer lets a file be followed before its task has started.
+func (q *logsQuery) awaitContainer(ctx context.Context) (err error) {
+	const pollMs = api.WaitMs(250)
+	for q.follow && !q.app.Settled {
+		if first, err := client.Collect(q.containers(ctx), 1); err != nil || len(first) > 0 {
+			return err
+		}
+		if q.app, err = client.Decode[api.App](q.client.GetApp(ctx, q.app.ID, &api.GetAppParams{WaitMs: new(pollMs)})); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (q *logsQuery) logNames() []api.LogName {
