@@ -44,6 +44,7 @@ type account struct {
 
 	masters  vector // the part of used that masters have
 	leaving  vector // the part of used that is being stopped, or has been warned
+	won      vector // the part of used that preemption has won
 	held     vector // for reservations
 	promised vector // the part of held that preemption is freeing
 
@@ -126,6 +127,7 @@ func (a *account) addToAncestors(sign int) {
 		above.used.AddTimes(&a.used, sign)
 		above.masters.AddTimes(&a.masters, sign)
 		above.leaving.AddTimes(&a.leaving, sign)
+		above.won.AddTimes(&a.won, sign)
 		above.taskCount += sign * a.taskCount
 		above.masterCount += sign * a.masterCount
 	}

@@ -21,6 +21,7 @@ type Allocation struct {
 	slot     int32 // in node.running
 	leaving  bool  // it is being stopped, or has been warned
 	resizing bool  // it is in Scheduler.resizing
+	won      bool  // its room was preempted for it
 	released bool
 }
 
@@ -154,6 +155,9 @@ func (al *Allocation) charge(sign int) {
 	for a := c.account; a != nil; a = a.parent {
 		a.turn = c.turn
 		a.used.Add(&amount)
+		if al.won {
+			a.won.Add(&amount)
+		}
 		if c.master {
 			a.masters.Add(&amount)
 			a.masterCount += sign

@@ -39,8 +39,8 @@ func (s *Scheduler) Check() error {
 }
 
 type ledger struct {
-	used, masters, leaving, held, promised vector
-	taskCount, masterCount                 int
+	used, masters, leaving, won, held, promised vector
+	taskCount, masterCount                      int
 }
 
 type checker struct {
@@ -64,6 +64,9 @@ func (k *checker) ledger(a *account) *ledger {
 
 func (l *ledger) add(al *Allocation) {
 	l.used.Add(al.size)
+	if al.won {
+		l.won.Add(al.size)
+	}
 	if al.leaving {
 		l.leaving.Add(al.size)
 	}
@@ -173,7 +176,7 @@ func (k *checker) app(a *App) {
 }
 
 func (k *checker) account(name string, a *account) {
-	equal(k, name, "use", ledger{a.used, a.masters, a.leaving, a.held, a.promised, a.taskCount, a.masterCount}, *k.ledger(a))
+	equal(k, name, "use", ledger{a.used, a.masters, a.leaving, a.won, a.held, a.promised, a.taskCount, a.masterCount}, *k.ledger(a))
 	if a.parent == nil || a.pool.outdated || a.pool.unsorted {
 		return
 	}

@@ -78,6 +78,7 @@ func (s *Scheduler) UpdateNode(n *Node, m record.Machine) error {
 	s.leave(n)
 	s.join(n, m, capacity)
 	s.SetOpen(n, wasOpen)
+	s.outdateAll() // its containers' tags may now count in another rack, for asks in any partition
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 // Preemption cannot loop, because one line divides those that may take from those that must give:
 // an account takes only while it stays within its entitlement, and gives only while it is beyond it.
+// Borrowing idle room may then carry it over the line, but never exposes what it has won.
 
 // usage returns what the account will have once preemption has run its course.
 func (a *account) usage() vector {
@@ -33,10 +34,10 @@ func (a *account) staysWithin(entitled, more *vector) bool {
 	return covers(entitled, more) && usage.Fits(entitled)
 }
 
-// isBeyond reports whether the account has more than its entitlement, or that does not cover a container of this size.
-func (a *account) isBeyond(entitled, size *vector) bool {
+// exceeds reports whether an allocation is among what the account has beyond an entitlement.
+func (a *account) exceeds(entitled *vector, al *Allocation) bool {
 	usage := a.usage()
-	return !covers(entitled, size) || !usage.Fits(entitled)
+	return !covers(entitled, al.size) || !usage.Fits(entitled) && (!al.won || !a.won.Fits(entitled))
 }
 
 // line returns the entitlement that a cause restores.
@@ -99,12 +100,13 @@ func (c *class) mayTake(al *Allocation) (overload float64, may bool) {
 
 // isSurplusUpTo reports whether the account, and every queue between it and the allocation, is beyond its entitlement.
 func (al *Allocation) isSurplusUpTo(top *account, cause config.Cause) bool {
-	for a := al.class.account.parent; a != top; a = a.parent {
-		if a.kind == queueAccount && !a.isBeyond(a.line(cause), al.size) {
+	for a := al.class.account.parent; a != top.parent; a = a.parent {
+		// A guarantee prevails over a fair share, which may be smaller in the resources that it leaves out.
+		if (a.kind == queueAccount || a == top) && !a.exceeds(a.line(cause), al) || a.stated && !a.exceeds(&a.protected, al) {
 			return false
 		}
 	}
-	return top.isBeyond(top.line(cause), al.size)
+	return true
 }
 
 func (a *account) overload(entitled *vector) float64 {

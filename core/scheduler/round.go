@@ -124,6 +124,7 @@ func (s *Scheduler) try(c *class) obstacle {
 // grant makes final what has been booked.
 func (s *Scheduler) grant(c *class) {
 	for _, al := range s.booked {
+		al.won = c.reservation != nil && c.reservation.forced
 		al.charge(1)
 		al.serial = c.turn
 	}

@@ -43,12 +43,13 @@ func TestRandomSimulation(t *testing.T) {
 type chaos struct {
 	*world
 	*rand.Rand
-	named int
+	named  int
+	fierce bool // most queues preempt
 }
 
 func simulate(t *testing.T, seed int) []event {
 	const steps = 150
-	x := &chaos{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
+	x := &chaos{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), fierce: seed%2 == 1}
 	x.world = newWorld(t, x.configuration())
 	x.stopTakes = pick(x, 0, time.Second)
 	for range 1 + x.IntN(6) {
@@ -70,7 +71,8 @@ func (x *chaos) oneIn(n int) bool { return x.IntN(n) == 0 }
 
 func (x *chaos) maybe(lines ...string) (text string) {
 	for _, line := range lines {
-		if x.oneIn(5) {
+		preempts := strings.HasPrefix(line, "preemptFor") || strings.HasPrefix(line, "guarantee") && x.oneIn(2)
+		if x.oneIn(5) || x.fierce && preempts {
 			text += ", " + line
 		}
 	}
@@ -266,7 +268,7 @@ func (x *chaos) disturbNode(n *simNode) {
 // drain demands that, left alone, the cluster comes to rest with nothing left that could run.
 // Preemption that looped would never come to rest, and a deadlock would leave a reservation.
 func (x *chaos) drain() {
-	const patience = 3 * time.Hour
+	const patience = time.Hour
 	for _, n := range x.nodes {
 		x.setOpen(n, true)
 	}
