@@ -521,6 +521,20 @@ paths:
           description: The cluster.
           content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/usage:
+    get:
+      operationId: getUsage
+      tags: [cluster]
+      summary: Add up what was reserved and what was really used, by queue and user
+      x-roles: [admin, user]
+      parameters:
+        - {name: from, in: query, description: The start of the period. The default is all that history holds., schema: {type: string, format: date-time}}
+        - {name: to, in: query, description: Its end. The default is now., schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: One row for each queue and user.
+          content: {application/json: {schema: {$ref: "#/components/schemas/UsageReport"}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/queues:
     get:
       operationId: listQueues
@@ -1010,6 +1024,10 @@ components:
         task: {$ref: "#/components/schemas/TaskIndex"}
         state: {$ref: "#/components/schemas/ContainerState"}
         stopping: {type: boolean, description: Its node has been told to stop it.}
+        gang: {type: boolean}
+        timeLimitMs: {type: integer, format: int64}
+        partition: {type: string}
+        wantedAt: {type: string, format: date-time, description: When its master asked for it.}
         grantedAt: {type: string, format: date-time}
         startedAt: {type: string, format: date-time}
         endedAt: {type: string, format: date-time}
@@ -1477,6 +1495,26 @@ components:
         used: {$ref: "#/components/schemas/Total"}
         pending: {$ref: "#/components/schemas/Total"}
         apps: {type: integer}
+    UsageReport:
+      type: object
+      required: [to, rows]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        rows: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}
+    UsageRow:
+      type: object
+      required: [queue, user, apps, containers, vcoreHours, memoryGiBHours, gpuHours, usedCpuHours, usedMemoryGiBHours]
+      properties:
+        queue: {type: string}
+        user: {type: string}
+        apps: {type: integer}
+        containers: {type: integer}
+        vcoreHours: {type: number, format: double}
+        memoryGiBHours: {type: number, format: double}
+        gpuHours: {type: number, format: double}
+        usedCpuHours: {type: number, format: double, description: Known once a container has completed.}
+        usedMemoryGiBHours: {type: number, format: double, description: Each completed container's peak times its time.}
     QueueList:
       type: object
       required: [queues]
