@@ -203,6 +203,17 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/ContainerReply"}
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/containers/{id}/preempt:
+    parameters: [{$ref: "#/components/parameters/ContainerID"}]
+    post:
+      operationId: preemptContainer
+      tags: [applications]
+      summary: Take a container away at once
+      description: Its master is told to ask again, as after any preemption.
+      x-roles: [admin]
+      responses:
+        "204": {description: It is being stopped.}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/asks/check:
     post:
       operationId: checkAsk
