@@ -80,6 +80,9 @@ type ServerInterface interface {
 	// ListLogs List a container's logs
 	// (GET /v1/containers/{id}/logs)
 	ListLogs(ctx echo.Context, id ContainerID) error
+	// PreemptContainer Take a container away at once
+	// (POST /v1/containers/{id}/preempt)
+	PreemptContainer(ctx echo.Context, id ContainerID) error
 	// DownloadResults Download a container's result files
 	// (GET /v1/containers/{id}/results)
 	DownloadResults(ctx echo.Context, id ContainerID) error
@@ -597,6 +600,22 @@ func (w *ServerInterfaceWrapper) ListLogs(ctx echo.Context) error {
 	return err
 }
 
+// PreemptContainer converts echo context to params.
+func (w *ServerInterfaceWrapper) PreemptContainer(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ContainerID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PreemptContainer(ctx, id)
+	return err
+}
+
 // DownloadResults converts echo context to params.
 func (w *ServerInterfaceWrapper) DownloadResults(ctx echo.Context) error {
 	var err error
@@ -1050,6 +1069,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/containers/:id", wrapper.GetContainer, options.OperationMiddlewares["getContainer"]...)
 	router.GET(options.BaseURL+"/v1/containers/:id/log", wrapper.GetLog, options.OperationMiddlewares["getLog"]...)
 	router.GET(options.BaseURL+"/v1/containers/:id/logs", wrapper.ListLogs, options.OperationMiddlewares["listLogs"]...)
+	router.POST(options.BaseURL+"/v1/containers/:id/preempt", wrapper.PreemptContainer, options.OperationMiddlewares["preemptContainer"]...)
 	router.GET(options.BaseURL+"/v1/containers/:id/results", wrapper.DownloadResults, options.OperationMiddlewares["downloadResults"]...)
 	router.PUT(options.BaseURL+"/v1/containers/:id/results", wrapper.UploadResults, options.OperationMiddlewares["uploadResults"]...)
 	router.POST(options.BaseURL+"/v1/containers/:id/start", wrapper.StartContainer, options.OperationMiddlewares["startContainer"]...)
@@ -1940,6 +1960,39 @@ type ListLogsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ListLogsdefaultApplicationProblemPlusJSONResponse) VisitListLogsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreemptContainerRequestObject struct {
+	ID ContainerID `json:"id"`
+}
+
+type PreemptContainerResponseObject interface {
+	VisitPreemptContainerResponse(w http.ResponseWriter) error
+}
+
+type PreemptContainer204Response struct {
+}
+
+func (response PreemptContainer204Response) VisitPreemptContainerResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type PreemptContainerdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response PreemptContainerdefaultApplicationProblemPlusJSONResponse) VisitPreemptContainerResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2940,6 +2993,9 @@ type StrictServerInterface interface {
 	// ListLogs List a container's logs
 	// (GET /v1/containers/{id}/logs)
 	ListLogs(ctx context.Context, request ListLogsRequestObject) (ListLogsResponseObject, error)
+	// PreemptContainer Take a container away at once
+	// (POST /v1/containers/{id}/preempt)
+	PreemptContainer(ctx context.Context, request PreemptContainerRequestObject) (PreemptContainerResponseObject, error)
 	// DownloadResults Download a container's result files
 	// (GET /v1/containers/{id}/results)
 	DownloadResults(ctx context.Context, request DownloadResultsRequestObject) (DownloadResultsResponseObject, error)
@@ -3630,6 +3686,31 @@ func (sh *strictHandler) ListLogs(ctx echo.Context, id ContainerID) error {
 		return err
 	} else if validResponse, ok := response.(ListLogsResponseObject); ok {
 		return validResponse.VisitListLogsResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// PreemptContainer operation middleware
+func (sh *strictHandler) PreemptContainer(ctx echo.Context, id ContainerID) error {
+	var request PreemptContainerRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.PreemptContainer(ctx.Request().Context(), request.(PreemptContainerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PreemptContainer")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(PreemptContainerResponseObject); ok {
+		return validResponse.VisitPreemptContainerResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

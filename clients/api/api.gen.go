@@ -2064,6 +2064,13 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/containers/{id}/logs (the `ListLogs` operationId).
 	ListLogs(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// PreemptContainer Take a container away at once
+	//
+	// Its master is told to ask again, as after any preemption.
+	//
+	// Corresponds with POST /v1/containers/{id}/preempt (the `PreemptContainer` operationId).
+	PreemptContainer(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// DownloadResults Download a container's result files
 	//
 	// For the owner, the application's master and administrators.
@@ -2740,6 +2747,23 @@ func (c *Client) GetLog(ctx context.Context, id ContainerID, params *GetLogParam
 // Corresponds with GET /v1/containers/{id}/logs (the `ListLogs` operationId).
 func (c *Client) ListLogs(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListLogsRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreemptContainer Take a container away at once
+//
+// Its master is told to ask again, as after any preemption.
+//
+// Corresponds with POST /v1/containers/{id}/preempt (the `PreemptContainer` operationId).
+func (c *Client) PreemptContainer(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreemptContainerRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -4377,6 +4401,40 @@ func NewListLogsRequest(server string, id ContainerID) (*http.Request, error) {
 	return req, nil
 }
 
+// NewPreemptContainerRequest constructs an http.Request for the PreemptContainer method
+func NewPreemptContainerRequest(server string, id ContainerID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/containers/" + pathParam0 + "/preempt"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewDownloadResultsRequest constructs an http.Request for the DownloadResults method
 func NewDownloadResultsRequest(server string, id ContainerID) (*http.Request, error) {
 	var err error
@@ -5671,6 +5729,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/containers/{id}/logs (the `ListLogs` operationId).
 	ListLogsWithResponse(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*ListLogsResponse, error)
 
+	// PreemptContainerWithResponse Take a container away at once
+	//
+	// Its master is told to ask again, as after any preemption.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/containers/{id}/preempt (the `PreemptContainer` operationId).
+	PreemptContainerWithResponse(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*PreemptContainerResponse, error)
+
 	// DownloadResultsWithResponse Download a container's result files
 	//
 	// For the owner, the application's master and administrators.
@@ -6926,6 +6993,47 @@ func (r ListLogsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListLogsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PreemptContainerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PreemptContainerResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PreemptContainerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PreemptContainerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PreemptContainerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PreemptContainerResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -8391,6 +8499,21 @@ func (c *ClientWithResponses) ListLogsWithResponse(ctx context.Context, id Conta
 	return ParseListLogsResponse(rsp)
 }
 
+// PreemptContainerWithResponse Take a container away at once
+//
+// Its master is told to ask again, as after any preemption.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/containers/{id}/preempt (the `PreemptContainer` operationId).
+func (c *ClientWithResponses) PreemptContainerWithResponse(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*PreemptContainerResponse, error) {
+	rsp, err := c.PreemptContainer(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreemptContainerResponse(rsp)
+}
+
 // DownloadResultsWithResponse Download a container's result files
 //
 // For the owner, the application's master and administrators.
@@ -9521,6 +9644,35 @@ func ParseListLogsResponse(rsp *http.Response) (*ListLogsResponse, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePreemptContainerResponse parses an HTTP response from a PreemptContainerWithResponse call
+func ParsePreemptContainerResponse(rsp *http.Response) (*PreemptContainerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PreemptContainerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Refusal
