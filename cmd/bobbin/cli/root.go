@@ -36,7 +36,8 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("bobbin {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Jobs:", jobCommands(), appCommands())
-	addGroup(root, "The cluster:", operatorCommands(), agentCommands(), backupCommands())
+	addGroup(root, "The cluster:", operatorCommands(), agentCommands(), backupCommands(),
+		[]*cobra.Command{usageCommand(), simulateCommand()})
 	root.AddCommand(versionCommand())
 	return root
 }
