@@ -15,7 +15,7 @@ import (
 // Without --all, a status fits a screen and comes quickly however large the application is.
 const (
 	maxStatusRows     = 30
-	maxStatusFailures = 10_000
+	maxStatusFailures = 100_000
 )
 
 // statusReport is an application with its tasks.
