@@ -38,7 +38,7 @@ func rootCommand() *cobra.Command {
 	addGroup(root, "Jobs:", jobCommands(), appCommands())
 	addGroup(root, "The cluster:", operatorCommands(), agentCommands(), backupCommands(),
 		[]*cobra.Command{usageCommand(), simulateCommand()})
-	root.AddCommand(versionCommand())
+	root.AddCommand(versionCommand(), testClusterCommand())
 	return root
 }
 
