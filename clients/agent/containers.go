@@ -27,6 +27,7 @@ type container struct {
 	phase    phase
 	report   api.ContainerReport
 	dirs     workspace.Dirs
+	reusable bool // its directories may serve another container
 	starting bool
 	unstage  context.CancelFunc
 	limits   contain.Limits
@@ -88,6 +89,7 @@ func (n *node) start(order api.StartOrder) {
 	}
 	c.limits = n.limits(order.Resources)
 	task, err := n.prepare(order, c.dirs)
+	c.reusable = err == nil && order.MasterToken == "" && len(order.Launch.Files) == 0
 	if err != nil || len(order.Launch.Files) == 0 {
 		n.launch(c, task, err)
 		return
@@ -150,7 +152,7 @@ func (n *node) update(statuses []supervisor.Status) {
 		n.heardOf(c)
 		if !status.Completed() {
 			n.beats.unreported[c.report.ID] = true
-		} else if c.phase = finishing; c.ended == nil && len(status.Collect) == 0 && c.dirs.DiscardEmptyLogs() {
+		} else if c.phase = finishing; c.ended == nil && len(status.Collect) == 0 && !c.dirs.HasLogs() {
 			n.complete(c, status.Report)
 			continue
 		}
@@ -186,25 +188,11 @@ func (n *node) complete(c *container, report api.ContainerReport) {
 	n.beats.unreported[report.ID] = true
 }
 
-// forget drops the containers whose end the server has saved.
-func (n *node) forget(reports []api.ContainerReport) {
-	var unused []workspace.Dirs
-	for _, report := range reports {
-		if report.State == api.ContainerReportStateCOMPLETED {
-			unused, n.request.Forget = append(unused, n.containers[report.ID].dirs), append(n.request.Forget, report.ID)
-			delete(n.containers, report.ID)
-		}
-	}
-	if len(unused) == 0 {
-		return
-	}
-	n.workers.Go(func() {
-		for _, dirs := range unused {
-			if err := dirs.Remove(); err != nil {
-				n.config.Log.Warn("cannot remove a container's files", "error", err)
-			}
-		}
-	})
+// forget drops a container whose end the server has saved.
+func (n *node) forget(c *container) {
+	n.retire(c)
+	delete(n.containers, c.report.ID)
+	n.request.Forget = append(n.request.Forget, c.report.ID)
 }
 
 // clip makes text fit a report.

@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent"
@@ -90,7 +89,9 @@ func (f *fakeServer) handle(answer func(*http.Request, *json.Decoder) any) http.
 
 func (f *fakeServer) register(r *http.Request, body *json.Decoder) any {
 	var node api.NodeRegistration
-	assert.NoError(f.t, body.Decode(&node))
+	if body.Decode(&node) != nil {
+		return nil
+	}
 	f.registered, f.secrets = append(f.registered, tokenOf(r)), append(f.secrets, node.Secret)
 	return api.NodeRegistered{ID: node.Name, Token: fmt.Sprint("node", len(f.registered)), ExpiryMs: time.Hour.Milliseconds()}
 }

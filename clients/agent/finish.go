@@ -81,13 +81,17 @@ func (n *node) collect(ctx context.Context, status supervisor.Status) error {
 	if err != nil {
 		return err
 	}
-	announceSize := func(_ context.Context, request *http.Request) error {
+	_, err = persist(ctx, func() (struct{}, error) {
+		content := io.NewSectionReader(file, 0, size)
+		return struct{}{}, client.Done(n.server.bulk.UploadResultsWithBody(ctx, status.Report.ID, "application/x-tar", content, withLength(size)))
+	})
+	return cmp.Or(err, collection.Skipped)
+}
+
+// withLength lets the server refuse an upload that is too large before it is sent.
+func withLength(size int64) api.RequestEditorFn {
+	return func(_ context.Context, request *http.Request) error {
 		request.ContentLength = size
 		return nil
 	}
-	_, err = persist(ctx, func() (struct{}, error) {
-		content := io.NewSectionReader(file, 0, size)
-		return struct{}{}, client.Done(n.server.bulk.UploadResultsWithBody(ctx, status.Report.ID, "application/x-tar", content, announceSize))
-	})
-	return cmp.Or(err, collection.Skipped)
 }

@@ -133,15 +133,23 @@ func (b *beats) answered(beat api.Heartbeat, reply api.HeartbeatReply, err error
 	if reply.Token != "" {
 		n.server.renew(reply.Token)
 	}
-	// Orders come first: the reply to an older state may still name a container that this call completed.
+	// Ends come first, so that the containers that replace them can take over their directories.
+	for _, report := range beat.Containers {
+		b.confirmed(report)
+	}
 	n.obey(reply, b.ack)
 	b.ack = reply.Cursor
-	for _, report := range beat.Containers {
-		if c := n.containers[report.ID]; c.report.State == report.State {
-			delete(b.unreported, report.ID)
-		}
+}
+
+func (b *beats) confirmed(report api.ContainerReport) {
+	c := b.node.containers[report.ID]
+	if c.report.State != report.State { // it has ended since
+		return
 	}
-	n.forget(beat.Containers)
+	delete(b.unreported, report.ID)
+	if c.phase == completed {
+		b.node.forget(c)
+	}
 }
 
 func (b *beats) failed(err error) {

@@ -54,7 +54,7 @@ func (n *node) prepare(order api.StartOrder, dirs workspace.Dirs) (task supervis
 		return task, err
 	}
 	task = supervisor.Task{ID: order.ID, Command: command, Grace: n.config.StopGrace, Attached: order.Attached, Collect: launch.Collect}
-	return task, dirs.Create(command.Account, order.MasterToken)
+	return task, n.makeDirs(dirs, command.Account, order.MasterToken)
 }
 
 func (n *node) expand(launch api.Launch, dirs workspace.Dirs, owner account.Account) (argv []string, err error) {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxTransfers bounds the containers that stage files or collect results at one time.
+	// maxTransfers bounds the containers whose files are staged, collected or removed at one time.
 	maxTransfers = 8
 	// farewell is how long an ending agent waits for the server, and for the supervisor to clean up.
 	farewell           = 2 * time.Second
@@ -43,21 +43,23 @@ type node struct {
 	starting   int    // containers that the supervisor has yet to say anything of
 	executable string // as every account can run it, once that is needed
 	caFile     string
+	spares     []workspace.Dirs
+	spareTimer *time.Timer
 
-	ctx                 context.Context
-	cancel              context.CancelFunc
-	events              chan func()
-	workers             sync.WaitGroup
-	staging, collecting chan struct{}
-	leaving             bool
-	err                 error // ends the agent
+	ctx                           context.Context
+	cancel                        context.CancelFunc
+	events                        chan func()
+	workers                       sync.WaitGroup
+	staging, collecting, removing chan struct{} // each bounds work on files
+	leaving                       bool
+	err                           error // ends the agent
 }
 
 func newNode(config Config) *node {
 	const eventBuffer = 256
 	n := &node{
 		config: config, containers: map[string]*container{}, events: make(chan func(), eventBuffer),
-		staging: make(chan struct{}, maxTransfers), collecting: make(chan struct{}, maxTransfers),
+		staging: make(chan struct{}, maxTransfers), collecting: make(chan struct{}, maxTransfers), removing: make(chan struct{}, maxTransfers),
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.health.node = n
@@ -193,6 +195,7 @@ func (n *node) close(how ending) {
 	if n.link != nil {
 		n.flush()
 	}
+	n.dropSpares()
 	n.cancel()
 	n.workers.Wait()
 	if n.link != nil {

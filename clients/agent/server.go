@@ -115,14 +115,10 @@ func (s *server) register(ctx context.Context) (cursor int64, err error) {
 		if token == "" {
 			continue
 		}
-		authorize := func(_ context.Context, request *http.Request) error {
-			request.Header.Set("Authorization", "Bearer "+token)
-			return nil
-		}
 		reply, err = client.Retry(ctx, client.Forever, func() (api.NodeRegistered, error) {
 			ctx, cancel := context.WithTimeout(ctx, callTimeout)
 			defer cancel()
-			reply, err := client.Decode[api.NodeRegistered](s.RegisterNode(ctx, s.registration, authorize))
+			reply, err := client.Decode[api.NodeRegistered](s.RegisterNode(ctx, s.registration, withToken(token)))
 			s.notice(err)
 			return reply, err
 		})
@@ -136,6 +132,13 @@ func (s *server) register(ctx context.Context) (cursor int64, err error) {
 	s.expiry = time.Duration(reply.ExpiryMs) * time.Millisecond
 	s.renew(reply.Token)
 	return reply.Cursor, nil
+}
+
+func withToken(token string) api.RequestEditorFn {
+	return func(_ context.Context, request *http.Request) error {
+		request.Header.Set("Authorization", "Bearer "+token)
+		return nil
+	}
 }
 
 // notice logs when the server goes and when it comes back.

@@ -86,7 +86,7 @@ func TestAgentsRefuseBadInput(t *testing.T) {
 		"that is not a token":       {"--token-file", c.Write("bad.token", "nonsense")},
 		"--vcores must be above":    {"--vcores", "0"},
 		"not a memory size":         {"--memory", "4096"},
-		"whole number of GPUs":     {"--gpus", "1.5"},
+		"whole number of GPUs":      {"--gpus", "1.5"},
 		"not a range of user ids":   {"--uid-range", "0-99"},
 		"cannot run the health":     {"--health-script", c.Path("absent")},
 		"cannot use the data":       {"--data", c.Write("file", "")},

@@ -15,7 +15,7 @@ const runaways = "setsid env -i sleep 600 & (setsid sleep 600 &); echo; wait"
 
 func TestThePortableHostTracesRunawaysByAncestryAndMarker(t *testing.T) {
 	box := start(t, Portable(), "", Limits{}, runaways)
-	awaitProcesses(t, box, 3)
+	awaitThreeProcesses(t, box)
 	pids := box.Processes()
 	Kill(box.Processes)
 	for _, pid := range pids {
@@ -26,7 +26,7 @@ func TestThePortableHostTracesRunawaysByAncestryAndMarker(t *testing.T) {
 func TestASweepFindsProcessesByTheirMarker(t *testing.T) {
 	host := Portable()
 	neighbour, box := start(t, host, "a", Limits{}, "echo; exec sleep 600"), start(t, host, "b", Limits{}, runaways)
-	awaitProcesses(t, box, 3)
+	awaitThreeProcesses(t, box)
 	require.NoError(t, Sweep(nil, []string{markerOf(t, "b")}))
 	assert.Empty(t, box.Processes())
 	assert.Len(t, neighbour.Processes(), 1)
@@ -46,11 +46,11 @@ func TestV2HoldsEveryDescendant(t *testing.T) {
 	}
 	host := &cgroupHost{hierarchy: h}
 	box := start(t, host, "", Limits{}, runaways)
-	awaitProcesses(t, box, 3)
+	awaitThreeProcesses(t, box)
 	Kill(box.Processes)
 	assert.Positive(t, box.Close(Usage{}).CPU)
 
-	awaitProcesses(t, start(t, host, "", Limits{}, runaways), 3)
+	awaitThreeProcesses(t, start(t, host, "", Limits{}, runaways))
 	require.NoError(t, Sweep(host.Cgroups(), nil))
 	assert.NoDirExists(t, host.Cgroups()[0])
 	assert.Empty(t, marked([]string{markerOf(t, "")}))

@@ -41,16 +41,16 @@ func start(t *testing.T, host Host, name string, limits Limits, script string) B
 	return box
 }
 
-func awaitProcesses(t *testing.T, box Box, count int) {
+func awaitThreeProcesses(t *testing.T, box Box) {
 	t.Helper()
-	require.Eventually(t, func() bool { return len(box.Processes()) == count }, patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return len(box.Processes()) == 3 }, patience, 10*time.Millisecond)
 }
 
 func TestThePortableHostKillsOneBoxAndSparesAnother(t *testing.T) {
 	host := Portable()
 	neighbour := start(t, host, "a", Limits{}, "echo; exec sleep 600")
 	box := start(t, host, "b", Limits{}, "(sleep 600 &); env -i sleep 600 & echo; wait")
-	awaitProcesses(t, box, 3)
+	awaitThreeProcesses(t, box)
 	Kill(box.Processes)
 	assert.Empty(t, marked([]string{markerOf(t, "b")}))
 	assert.Len(t, neighbour.Processes(), 1)

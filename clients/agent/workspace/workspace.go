@@ -19,6 +19,7 @@ import (
 const (
 	// Other accounts can pass through such a directory, but can neither list nor change it.
 	passable     = 0o711
+	private      = 0o700
 	othersSearch = 0o001
 )
 
@@ -92,11 +93,13 @@ func (r Root) Dirs(id string) Dirs {
 	return Dirs{Own: own, Logs: own + ".logs", Temp: own + ".tmp", Token: own + ".token"}
 }
 
+func (d Dirs) dirs() []string { return []string{d.Own, d.Logs, d.Temp} }
+
 // Create makes the directories and, for a master, the token file.
 func (d Dirs) Create(owner account.Account, token string) error {
-	paths := []string{d.Own, d.Logs, d.Temp}
+	paths := d.dirs()
 	for _, dir := range paths {
-		if err := os.Mkdir(dir, 0o700); err != nil {
+		if err := os.Mkdir(dir, private); err != nil {
 			return err
 		}
 	}
@@ -117,9 +120,6 @@ func (d Dirs) Create(owner account.Account, token string) error {
 	return nil
 }
 
-// DiscardEmptyLogs removes the log directory if nothing is in it, which is the cheapest way to find that out.
-func (d Dirs) DiscardEmptyLogs() bool { return syscall.Rmdir(d.Logs) == nil }
-
 // Remove deletes all of the container's files.
 func (d Dirs) Remove() error {
 	_ = syscall.Unlink(d.Token) // only a master has one
@@ -137,7 +137,7 @@ func RemoveAll(dir string) error {
 	// Only an agent that is not root gets here, and it is the owner of all that its containers make.
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // what matters is whether the removal then works
+			_ = os.Chmod(path, private) // what matters is whether the removal then works
 		}
 		return nil
 	})

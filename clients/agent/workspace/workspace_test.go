@@ -97,6 +97,27 @@ func TestARootThatWasReplacedByALinkIsNotUsed(t *testing.T) {
 	assert.Equal(t, filepath.Dir(first.Path), filepath.Dir(second.Path))
 }
 
+func TestOnlyUntouchedDirectoriesOfTheSameAccountAreTakenOver(t *testing.T) {
+	self := account.Account{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
+	takenOver := func(next account.Account, use func(workspace.Dirs) error) bool {
+		root := workspace.Root{Path: t.TempDir()}
+		old, dirs := root.Dirs("old"), root.Dirs("new")
+		require.NoError(t, old.Create(self, ""))
+		require.NoError(t, use(old))
+		taken := dirs.TakeOver(old, next)
+		for path, want := range map[string]bool{old.Own: !taken, dirs.Own: taken, dirs.Logs: taken, dirs.Temp: taken} {
+			_, err := os.Stat(path)
+			require.Equal(t, want, err == nil, path)
+		}
+		return taken
+	}
+	nothing := func(workspace.Dirs) error { return nil }
+	assert.True(t, takenOver(self, nothing))
+	assert.False(t, takenOver(account.Account{UID: self.UID + 1, GID: self.GID}, nothing))
+	assert.False(t, takenOver(self, func(d workspace.Dirs) error { return os.WriteFile(d.Temp+"/.hidden", nil, 0o600) }))
+	assert.False(t, takenOver(self, func(d workspace.Dirs) error { return os.Chmod(d.Logs, 0o777) }))
+}
+
 func TestPatternsAreCheckedBeforeTheWorkIsDone(t *testing.T) {
 	require.NoError(t, workspace.CheckPatterns([]string{".", "./out/", "**/*.{csv,tsv}"}))
 	for _, pattern := range []string{"/etc/*", "../*", "a/../../b", "[a"} {
