@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
@@ -24,6 +25,8 @@ type App struct {
 	accounts  []*account // one for each pool that it has asked of
 	classOf   map[string]*class
 	tags      map[string]*tagCount
+	calmFor   time.Duration
+	calmUntil record.Time      // it preempts nothing before this
 	item      index.Item[*App] // in Scheduler.held
 	id        ids.App
 	scheduler *Scheduler

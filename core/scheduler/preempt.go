@@ -56,6 +56,7 @@ func (s *Scheduler) preempt() {
 	for len(pre.warnings) > 0 && (pre.warnings[0].Deadline <= s.now || pre.warnings[0].isWithdrawn()) {
 		if w := pre.warnings[0]; !w.isWithdrawn() {
 			s.withdrawWarning(w.Allocation)
+			s.calm(w.Allocation)
 			s.round.Preempted = append(s.round.Preempted, w.Allocation)
 		}
 		pre.warnings[0], pre.warnings = Warning{}, pre.warnings[1:]
@@ -66,6 +67,16 @@ func (s *Scheduler) preempt() {
 	}
 	if s.mayNeedPass() && s.now >= pre.nextPass && !s.hasWork() {
 		s.planAll()
+	}
+}
+
+// calm keeps an application that loses what it had won from preempting for a while, twice as long
+// each time. Claims at different levels of the tree can chase each other in a circle; this ends it.
+func (s *Scheduler) calm(victim *Allocation) {
+	const longest = 24 * time.Hour
+	if a := victim.class.app; victim.won {
+		a.calmFor = min(2*max(a.calmFor, s.cfg.Preemption.Grace, planInterval), longest)
+		a.calmUntil = s.now.Add(a.calmFor)
 	}
 }
 
@@ -108,7 +119,7 @@ func (s *Scheduler) planAll() {
 		if r := c.reservation; r != nil && r.forced || !c.hasClaim() {
 			continue
 		}
-		if s.now < c.first.since.Add(s.cfg.Preemption.After) || s.isConfined(c) && !c.placement.Strict {
+		if s.now < max(c.first.since.Add(s.cfg.Preemption.After), c.app.calmUntil) || s.isConfined(c) && !c.placement.Strict {
 			unfinished = true
 			continue
 		}

@@ -5,7 +5,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
-// Preemption cannot loop, because one line divides those that may take from those that must give:
+// Preemption does not loop, because one line divides those that may take from those that must give:
 // an account takes only while it stays within its entitlement, and gives only while it is beyond it.
 // Borrowing idle room may then carry it over the line, but never exposes what it has won.
 
