@@ -250,7 +250,7 @@ func (w *world) auditNoIdleRoom(k *simAsk) {
 			continue
 		}
 		room := w.vector(n.machine.Resources).Beyond(new(w.sum(func(c *container) bool { return c.on == n })))
-		room[resource.GPUDim] = n.cards.room(false)
+		room[resource.GPUDim] = min(room[resource.GPUDim], n.cards.room(false))
 		for _, h := range n.holds {
 			if h.reservation != c.reservation {
 				room.Sub(&h.room)

@@ -230,7 +230,7 @@ func (n *Node) roomOnceLeft(except *hold) vector {
 	room := n.capacity
 	room.Sub(&n.used)
 	room.Add(&n.leaving)
-	room[resource.GPUDim] = n.cards.room(true)
+	room[resource.GPUDim] = min(room[resource.GPUDim], n.cards.room(true))
 	for _, h := range n.holds {
 		if h != except && h.reservation.forced {
 			room.Sub(&h.room)

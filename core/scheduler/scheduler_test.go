@@ -129,6 +129,15 @@ func TestBadNodesChangeNothing(t *testing.T) {
 	assert.Empty(t, s.nodes)
 }
 
+func TestACardUnderANewIDIsNotGivenOutTwice(t *testing.T) {
+	sc := play(t, "", "node n memory=4Gi,vcores=4,gpu=1\napp a\nask a 2 gpu=1")
+	n := sc.node("n")
+	n.machine.GPUs = []string{"GPU-7f3a"}
+	require.NoError(t, sc.s.UpdateNode(n.Node, n.machine))
+	assert.Empty(t, sc.do("wait 1s", false))
+	assert.Equal(t, "1s: a granted on n gpu[GPU-7f3a]\n", sc.do("release a 1", false))
+}
+
 func TestConstraintsAreBounded(t *testing.T) {
 	leaf := record.Constraint{Attribute: &record.AttributeRule{Name: "disk"}}
 	deep, wide := leaf, record.Constraint{}
