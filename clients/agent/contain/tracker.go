@@ -14,8 +14,12 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )
 
-// surveyLife is how long one look at the processes serves every box that only wants to measure.
-const surveyLife = 100 * time.Millisecond
+const (
+	// surveyLife is how long one look at the processes serves every box that only wants to measure.
+	surveyLife = 100 * time.Millisecond
+	// Measuring exactly is slow, so below the limit it waits until a box has grown by one part in this many.
+	remeasureGrowth = 50
+)
 
 // tracker is the host without cgroups. It works out whose each process is.
 type tracker struct {
@@ -39,6 +43,8 @@ type trackedBox struct {
 	marker  string
 	limit   int64
 	usage   Usage
+	// measuredAt is the resident size when its memory was last measured exactly.
+	measuredAt int64
 
 	session int   // guarded by the tracker
 	pids    []int // guarded by the tracker
@@ -161,7 +167,8 @@ func (b *trackedBox) Sample() bool {
 		}
 	}
 	b.usage.CPU = max(b.usage.CPU, time.Duration(cpu*float64(time.Second)))
-	if resident > b.usage.PeakBytes || b.exceeds(resident) {
+	if resident > b.measuredAt+b.measuredAt/remeasureGrowth || b.exceeds(resident) {
+		b.measuredAt = resident
 		var own int64
 		for pid, size := range sizes {
 			own += ownBytes(pid, size)

@@ -47,6 +47,9 @@ func CheckScript(ctx context.Context, path string, timeout time.Duration) error 
 	if ctx.Err() != nil {
 		return fmt.Errorf("the health script did not end within %s", timeout)
 	}
+	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOEXEC) {
+		return fmt.Errorf("cannot run the health script: check that it begins with a #! line, with no byte-order mark or CRLF: %w", err)
+	}
 	for line := range strings.Lines(string(output)) {
 		if strings.HasPrefix(line, "ERROR") {
 			return errors.New("the health script says: " + strings.TrimSpace(line))

@@ -52,6 +52,9 @@ func TestHealthScripts(t *testing.T) {
 	require.ErrorContains(t, CheckScript(t.Context(), script(t, "s", "echo; echo ERROR too hot"), time.Minute), "ERROR too hot")
 	require.ErrorContains(t, CheckScript(t.Context(), script(t, "s", "echo broken >&2; exit 3"), time.Minute), "exit status 3): broken")
 	require.ErrorContains(t, CheckScript(t.Context(), script(t, "s", "sleep 600"), 50*time.Millisecond), "did not end")
+	windows := filepath.Join(t.TempDir(), "s")
+	require.NoError(t, os.WriteFile(windows, []byte("#!/bin/sh\r\n"), 0o755))
+	require.ErrorContains(t, CheckScript(t.Context(), windows, time.Minute), "CRLF")
 }
 
 func TestDisks(t *testing.T) {

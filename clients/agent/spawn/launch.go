@@ -134,7 +134,7 @@ func (l *launch) explain(program string, err error) error {
 	case errno == syscall.ENOENT, errno == syscall.ENOTDIR:
 		return &Failure{NotFound, fmt.Sprintf("%.200q does not exist on this node (the container started in %s)", program, l.dir)}
 	case errno == syscall.ENOEXEC:
-		return &Failure{CannotExecute, fmt.Sprintf("%.200q is not a program for this node: a script needs a #! line", program)}
+		return &Failure{CannotExecute, fmt.Sprintf("%.200q is not a program for this node: a script needs a #! line, with no byte-order mark before it", program)}
 	default:
 		return &Failure{CannotExecute, fmt.Sprintf("%s cannot run %.200q: %v", l.Account.Name, program, err)}
 	}
