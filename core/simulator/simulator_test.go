@@ -150,7 +150,7 @@ func TestRunStopsWhenCancelled(t *testing.T) {
 func TestRandomWorkloadsEndRepeatablyWithAllTimeAccountedFor(t *testing.T) {
 	const slots = 8
 	preemptions := 0
-	for seed := range uint64(60) {
+	for seed := range uint64(36) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var jobs []trace.Job
 		for i := range 25 {

@@ -1,0 +1,46 @@
+package report_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/core/simulator"
+	"github.com/bobbin-cluster/bobbin/core/simulator/report"
+	"github.com/bobbin-cluster/bobbin/core/simulator/trace"
+)
+
+func page(t *testing.T, title string, runs ...*simulator.Result) string {
+	t.Helper()
+	var text strings.Builder
+	require.NoError(t, report.Report{Title: title, Runs: runs, Duration: time.Duration.String}.WriteHTML(&text))
+	assert.NotRegexp(t, "NaN|Inf|ZgotmplZ", text.String())
+	return text.String()
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const hostile = `"><script>alert(1)</script>`
+	text := page(t, hostile, &simulator.Result{
+		Config: hostile, Queues: []simulator.Queue{{Path: hostile}},
+		Unfinished: trace.Notes{{Reason: hostile, Count: 1, Names: []string{hostile}}},
+	})
+	assert.NotContains(t, text, "<script")
+	assert.Contains(t, text, "&lt;script&gt;")
+}
+
+func TestRunsShareOneTimeAxis(t *testing.T) {
+	lasting := func(seconds float64, shares ...float64) *simulator.Result {
+		return &simulator.Result{Seconds: seconds, Figures: simulator.Figures{Timeline: simulator.Timeline{StepSeconds: 4, Share: shares}}}
+	}
+	text := page(t, "", lasting(10, 1, 0.5, 0.25), lasting(5, 1, 1))
+	assert.Contains(t, text, `d="M0 1000V0H400V500H800V750H1000V1000"`)
+	assert.Contains(t, text, `d="M0 1000V0H400V0H500V1000"`)
+}
+
+func TestQueueWithNoCompletedJobShowsNoWait(t *testing.T) {
+	run := &simulator.Result{Queues: []simulator.Queue{{Path: "root.dev", Figures: simulator.Figures{Jobs: 3}}}}
+	assert.Equal(t, []string{"root.dev", "0 of 3", "-", "-", "-"}, report.Report{Runs: []*simulator.Result{run}}.Queues()[1][:5])
+}
