@@ -14,7 +14,7 @@ const (
 	// A plot is drawn in a square of this side, which the page stretches.
 	plotSide  = 1000
 	maxPoints = 128
-	maxTicks  = 6
+	maxTicks  = 8
 )
 
 // chart is a line over time for each run.
