@@ -21,7 +21,7 @@ func TestUsageCSVAddsUpGroupsAndHoldsNoFormula(t *testing.T) {
 		"'=1+1,3,7,3.500000,1.000000,4.000000,3.000000,8.000000\n", text.String())
 
 	for name, cell := range map[string]string{
-		"data-eng@lab": "data-eng@lab", "@SUM(A1)": "'@SUM(A1)", " -2": " '-2", "a;+1": "a;'+1", "\t=1": `\t=1`,
+		"data-eng@lab": "data-eng@lab", "@SUM(A1)": "'@SUM(A1)", "a, -2": "a, '-2", "a;+1": "a;'+1", "\t=1": `\t=1`,
 	} {
 		assert.Equal(t, cell, spreadsheetText(name))
 	}

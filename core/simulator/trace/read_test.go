@@ -109,6 +109,7 @@ func TestUnreadableFilesAreRefusedWithTheCause(t *testing.T) {
 		packed[:len(packed)-20]:       "cut short",
 		sls[:100]:                     "cut short",
 		`[{"num.nodes": 1}`:           "cut short",
+		"; MaxProcs: 4\r1 0":          "carriage return",
 		`[] []`:                       "something follows",
 		`{"num.nodes": 1} {"job.id"}`: "object 2 is not valid JSON",
 		strings.Repeat("1 ", 40_000):  "line 1 is above the limit",

@@ -41,6 +41,9 @@ func readSWF(from io.Reader, t *Trace) error {
 	r, lines := swfReader{t, map[int]string{}}, bufio.NewScanner(from)
 	number := 1
 	for ; lines.Scan(); number++ {
+		if strings.Contains(strings.TrimSpace(lines.Text()), "\r") {
+			return fmt.Errorf("line %d has a lone carriage return: save the trace as text with LF or CRLF line ends", number)
+		}
 		row, comment, _ := strings.Cut(lines.Text(), ";")
 		fields := strings.Fields(row)
 		if len(fields) == 0 {
