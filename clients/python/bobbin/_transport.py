@@ -1,0 +1,184 @@
+"""Carries a call to whichever server answers, and repeats it until one does."""
+
+import ipaddress
+import random
+import re
+import ssl
+import threading
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from http import HTTPStatus
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.02, 1.0
+# A parked call is silent, so with another server to turn to, calls park briefly and are soon given up.
+LONGEST_WAIT_MS, SILENCE = 30_000, 30.0
+LONGEST_WAIT_MS_OF_SEVERAL, SILENCE_OF_SEVERAL = 500, 1.0
+UNAVAILABLE = {HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT}
+
+
+class BobbinError(Exception):
+    """Anything that goes wrong between a program and its cluster."""
+
+
+class Unreachable(BobbinError):
+    """A call got no whole answer. The server may still have acted on it."""
+
+
+class Refusal(BobbinError):
+    """The server refused a call, which has changed nothing. `code` is a stable name for the cause."""
+
+    def __init__(self, status: int, code: str, detail: str) -> None:
+        super().__init__(status, code, detail)
+        self.status, self.code, self.detail = status, code, detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class Transport:
+    """`url` may be several, with commas. A call that is unanswered, or gets 429 or 503, is repeated for
+    `patience` seconds. It is safe to use from several threads."""
+
+    def __init__(self, url: str, token: str, *, ca_file: str | None = None, patience: float = 30) -> None:
+        if not re.fullmatch(r"[!-~]*", token):
+            raise BobbinError("the token holds spaces or other characters that no token has: copy it again")
+        self.urls = [checked(each.strip().rstrip("/")) for each in url.split(",") if each.strip()] or [checked(url)]
+        self.token, self.ca_file, self.patience = token, ca_file, patience
+        several = len(self.urls) > 1
+        self.longest_wait_ms = LONGEST_WAIT_MS_OF_SEVERAL if several else LONGEST_WAIT_MS
+        self._silence = SILENCE_OF_SEVERAL if several else SILENCE
+        self._current = 0
+        self._closed = threading.Event()
+        plain = all(httpx.URL(each).scheme == "http" for each in self.urls)
+        self._http = httpx.Client(
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else trusting(ca_file),
+            trust_env=False,  # a proxy has no business with a token, least of all an unencrypted one
+        )
+
+    def close(self) -> None:
+        """Drop the connections, and stop repeating calls."""
+        self._closed.set()
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _json(self, method: str, path: str, **parts: Any) -> Any:
+        return self._call(method, path, **parts).json()
+
+    def _text(self, method: str, path: str, **parts: Any) -> str:
+        return self._call(method, path, **parts).text
+
+    def _empty(self, method: str, path: str, **parts: Any) -> None:
+        self._call(method, path, **parts)
+
+    def _stream(self, method: str, path: str, **parts: Any) -> Iterator[bytes]:
+        return chunks(self._call(method, path, stream=True, **parts))
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, Any] = {},
+        header: Mapping[str, str | None] = {},
+        json: Any = None,
+        content: bytes | None = None,
+        content_type: str | None = None,
+        stream: bool = False,
+    ) -> httpx.Response:
+        stated = {**header, "Content-Type": content_type, "Authorization": self.token and f"Bearer {self.token}"}
+        # With a key, a repeated submission makes no second application.
+        headers = {"Idempotency-Key": str(uuid.uuid4())} | {name: value for name, value in stated.items() if value}
+        params = {name: ",".join(v) if isinstance(v, list) else v for name, v in query.items() if v is not None}
+        parked = (query.get("waitMs") or (json or {}).get("waitMs") or 0) / 1000
+        silence, pause, deadline, tries = self._silence, FIRST_PAUSE, None, 0
+        while True:
+            at, tries = self._current, tries + 1
+            timeout = httpx.Timeout(silence, read=None if stream else parked + silence)
+            request = self._http.build_request(
+                method,
+                self.urls[at] + path,
+                params=params,
+                headers=headers,
+                json=json,
+                content=content,
+                timeout=timeout,
+            )
+            try:
+                return self._send(request, stream)
+            except (Unreachable, Refusal) as error:
+                status = error.status if isinstance(error, Refusal) else HTTPStatus.SERVICE_UNAVAILABLE
+                if status in UNAVAILABLE:
+                    self._current = (at + 1) % len(self.urls)
+                elif status != HTTPStatus.TOO_MANY_REQUESTS:
+                    raise
+                deadline = deadline or time.monotonic() + self.patience
+                if tries % len(self.urls) == 0:  # each has had its turn
+                    if time.monotonic() >= deadline or self._closed.wait(pause * random.uniform(0.5, 1.5)):
+                        raise
+                    pause = min(2 * pause, LONGEST_PAUSE)
+                if isinstance(error.__cause__, httpx.TimeoutException) and tries >= len(self.urls):
+                    silence = min(2 * silence, SILENCE)  # they may all just be slow
+
+    def _send(self, request: httpx.Request, stream: bool) -> httpx.Response:
+        server = request.url.netloc.decode()
+        if self._closed.is_set():
+            raise BobbinError("the client is closed")
+        try:
+            response = self._http.send(request, stream=stream)
+            if response.is_success:
+                return response
+            response.read()
+        except httpx.TransportError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise BobbinError(f"cannot trust {server}, so name its ca.pem in BOBBIN_CA_FILE: {error}") from error
+            raise Unreachable(f"cannot reach the server at {server}: {error}") from error
+        if response.content and response.headers.get("Content-Type", "").startswith("application/problem+json"):
+            problem = response.json()
+            raise Refusal(response.status_code, problem["code"], problem["detail"])
+        raise Refusal(response.status_code, "", f"{server} answered {response.status_code} {response.reason_phrase}")
+
+
+def chunks(response: httpx.Response) -> Iterator[bytes]:
+    with closing(response):
+        try:
+            yield from response.iter_bytes()
+        except httpx.TransportError as error:
+            raise Unreachable(f"the reply broke off: {error}") from error
+
+
+def segment(value: object) -> str:
+    return quote(str(value), safe="")
+
+
+def trusting(ca_file: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise BobbinError(f"cannot read certificates from {ca_file}: {error}") from error
+
+
+def checked(url: str) -> str:
+    parsed = httpx.URL(url)
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise BobbinError(f"{url[:80]!r} is not a server's URL: write one such as https://head.example:8088")
+    if parsed.scheme == "http" and not is_loopback(parsed.host):
+        raise BobbinError(f"{url} would carry the token unencrypted beyond this machine: use https")
+    return url
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

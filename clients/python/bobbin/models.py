@@ -1,0 +1,915 @@
+# Code generated from openapi.yaml by datamodel-code-generator. DO NOT EDIT.
+
+from __future__ import annotations
+
+from typing import Literal, NotRequired, TypeAlias, TypedDict
+
+
+class Problem(TypedDict):
+    status: int
+    title: str
+    code: str
+    """A stable name for the cause."""
+    detail: str
+    """The cause and the fix."""
+
+
+AppID: TypeAlias = str
+
+
+ContainerID: TypeAlias = str
+
+
+NodeID: TypeAlias = str
+"""A node's id is its name."""
+
+
+UserName: TypeAlias = str
+
+
+Label: TypeAlias = str
+
+
+SHA256: TypeAlias = str
+"""The hash of a file's content."""
+
+
+Millis: TypeAlias = int
+"""A duration in milliseconds."""
+
+
+WaitMs: TypeAlias = int
+"""How long the server may hold the reply while there is nothing to say. It waits 60 s at most, and may answer sooner."""
+
+
+Sequence: TypeAlias = int
+
+
+Priority: TypeAlias = int
+"""Higher goes first."""
+
+
+TaskIndex: TypeAlias = int
+
+
+class TaskRange(TypedDict):
+    """The task indexes from `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+
+
+class Resources(TypedDict):
+    """The size of a container or a node. An ask is raised to the minimum and rounded up to the increment."""
+
+    memoryMiB: int
+    vcores: float
+    custom: NotRequired[dict[str, float]]
+    """Other countable resources. A `gpu` is a whole number of cards, or a fraction of one."""
+
+
+class Total(TypedDict):
+    """A sum of resources."""
+
+    memoryMiB: int
+    vcores: float
+    custom: NotRequired[dict[str, float]]
+
+
+CommandItem: TypeAlias = str
+
+
+CollectItem: TypeAlias = str
+
+
+class File(TypedDict):
+    """A private, writable copy of an uploaded file."""
+
+    path: str
+    """Relative to the container's directory."""
+    sha256: SHA256
+    mode: NotRequired[int]
+    """Permission bits. The default is 420 (0644)."""
+    unpack: NotRequired[bool]
+    """It is a tar, tar.gz or zip archive, to be unpacked into the directory `path`."""
+
+
+Strategy: TypeAlias = Literal["PACK", "SPREAD"]
+"""Fill the fullest node that fits or the emptiest."""
+
+
+class TagRule(TypedDict):
+    """Counts the containers that carry each tag. Every tag must pass."""
+
+    tags: list[Label]
+    scope: NotRequired[Literal["NODE", "RACK"]]
+    """The default is NODE."""
+    namespace: NotRequired[Literal["SELF", "OTHERS", "ALL"]]
+    """Whose containers count. The default is SELF."""
+    min: NotRequired[int]
+    """For cardinality, the fewest that must be there already."""
+    max: NotRequired[int]
+    """For cardinality, the most that may be there with the new container."""
+
+
+InItem: TypeAlias = str
+
+
+NotInItem: TypeAlias = str
+
+
+AttributeRule = TypedDict(
+    "AttributeRule",
+    {
+        "name": Label,
+        "in": NotRequired[list[InItem]],
+        "notIn": NotRequired[list[NotInItem]],
+    },
+)
+
+
+class Submitted(TypedDict):
+    id: AppID
+    queue: str
+    masterToken: NotRequired[str]
+    """Only for an unmanaged application."""
+
+
+class AppUpdate(TypedDict):
+    queue: NotRequired[str]
+    priority: NotRequired[Priority]
+
+
+AppState: TypeAlias = Literal["SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"]
+"""
+SUBMITTED waits for the applications in `after`, and ACCEPTED for its master to register.
+FINISHED means that the master gave a verdict, which `finalStatus` holds.
+
+"""
+
+
+FinalStatus: TypeAlias = Literal["UNDEFINED", "SUCCEEDED", "FAILED", "KILLED"]
+"""The outcome."""
+
+
+class Attempt(TypedDict):
+    """One run of the master."""
+
+    id: str
+    number: int
+    state: Literal["SCHEDULED", "LAUNCHED", "RUNNING", "FINISHED", "FAILED", "KILLED"]
+    masterContainerId: NotRequired[ContainerID]
+    nodeId: NotRequired[NodeID]
+    startedAt: str
+    endedAt: NotRequired[str]
+    diagnostics: NotRequired[str]
+
+
+class TaskCounts(TypedDict):
+    """Counts tasks, not tries. A failed task that is running again counts as running."""
+
+    total: int
+    running: int
+    succeeded: int
+    failed: int
+
+
+class Tasks(TypedDict):
+    """No index is in two lists. A success is never undone."""
+
+    running: list[TaskRange]
+    succeeded: list[TaskRange]
+    failed: list[TaskRange]
+
+
+class Usage(TypedDict):
+    """The sum over its completed containers."""
+
+    containers: int
+    preempted: int
+    memoryMiBSeconds: float
+    vcoreSeconds: float
+    customSeconds: NotRequired[dict[str, float]]
+    cpuSeconds: float
+    """Really used."""
+    peakMemoryMiB: int
+    """The highest of any container but the master's."""
+
+
+class AskVerdict(TypedDict):
+    queue: str
+    """Where the application would go."""
+    resources: Resources
+    fitsSomeNode: bool
+    """If not, the ask waits until a suitable node joins."""
+    largestAllocation: Total
+
+
+ContainerState: TypeAlias = Literal["ALLOCATED", "STARTING", "RUNNING", "COMPLETED"]
+
+
+Reason: TypeAlias = Literal[
+    "SUCCEEDED",
+    "FAILED",
+    "LAUNCH_FAILED",
+    "COLLECT_FAILED",
+    "OUT_OF_MEMORY",
+    "TIME_LIMIT",
+    "RELEASED",
+    "STOPPED",
+    "APP_ENDED",
+    "EXPIRED",
+    "LOST",
+    "NODE_LOST",
+    "DISKS_FAILED",
+    "PREEMPTED",
+    "NODE_DRAINED",
+]
+"""
+Why a container ended, with its exit code.
+
+- The command: SUCCEEDED (0), FAILED (its own code, or 128 plus the signal), LAUNCH_FAILED (126, 127
+  or -1000), COLLECT_FAILED (its own code, or -1000), OUT_OF_MEMORY (-104), TIME_LIMIT (-105).
+- No longer wanted: RELEASED (-100), STOPPED (-105), APP_ENDED (-107).
+- Taken by the system, so ask again: EXPIRED, LOST and NODE_LOST (-100), DISKS_FAILED (-101),
+  PREEMPTED (-102), NODE_DRAINED (-106).
+
+"""
+
+
+class Container(TypedDict):
+    """Only the owner, the master and administrators see `diagnostics`."""
+
+    id: ContainerID
+    appId: AppID
+    askId: str
+    nodeId: NodeID
+    resources: Resources
+    gpus: NotRequired[list[str]]
+    master: NotRequired[bool]
+    task: NotRequired[TaskIndex]
+    state: ContainerState
+    stopping: NotRequired[bool]
+    """Its node has been told to stop it."""
+    gang: NotRequired[bool]
+    timeLimitMs: NotRequired[int]
+    partition: NotRequired[str]
+    wantedAt: NotRequired[str]
+    """When its master asked for it."""
+    grantedAt: str
+    startedAt: NotRequired[str]
+    endedAt: NotRequired[str]
+    exitCode: NotRequired[int]
+    reason: NotRequired[Reason]
+    diagnostics: NotRequired[str]
+    peakMemoryMiB: NotRequired[int]
+    cpuSeconds: NotRequired[float]
+
+
+class ContainerList(TypedDict):
+    containers: list[Container]
+    nextPage: NotRequired[str]
+
+
+TrackingURL: TypeAlias = str
+"""The master's own web page."""
+
+
+class MasterRegistration(TypedDict):
+    trackingUrl: NotRequired[TrackingURL]
+
+
+class AskStatus(TypedDict):
+    id: str
+    wanted: int
+    granted: int
+    waiting: int
+
+
+class Resize(TypedDict):
+    """A new size for a container. Growing waits for room on its node."""
+
+    containerId: ContainerID
+    resources: Resources
+
+
+class Grant(TypedDict):
+    event: Sequence
+    id: ContainerID
+    askId: str
+    nodeId: NodeID
+    nodeAddress: NotRequired[str]
+    """Where other containers can reach the node."""
+    resources: Resources
+    gpus: NotRequired[list[str]]
+    task: NotRequired[TaskIndex]
+
+
+class Started(TypedDict):
+    event: Sequence
+    id: ContainerID
+
+
+class Resized(TypedDict):
+    event: Sequence
+    id: ContainerID
+    resources: Resources
+
+
+class PreemptionWarning(TypedDict):
+    """The container will be preempted at the deadline, unless room comes free first."""
+
+    event: Sequence
+    id: ContainerID
+    deadline: str
+
+
+class Completion(TypedDict):
+    event: Sequence
+    id: ContainerID
+    askId: str
+    nodeId: NodeID
+    task: NotRequired[TaskIndex]
+    exitCode: int
+    reason: Reason
+    askAgain: bool
+    """The system took it away, so its work is still to do."""
+    diagnostics: NotRequired[str]
+    peakMemoryMiB: NotRequired[int]
+    cpuSeconds: NotRequired[float]
+
+
+class Shutdown(TypedDict):
+    """The attempt is over and the master must exit. Later calls get 401 with the code `attempt_ended`."""
+
+    reason: str
+
+
+class Finish(TypedDict):
+    finalStatus: Literal["SUCCEEDED", "FAILED", "KILLED"]
+    diagnostics: NotRequired[str]
+    trackingUrl: NotRequired[TrackingURL]
+
+
+NodeState: TypeAlias = Literal["RUNNING", "UNHEALTHY", "DECOMMISSIONING", "DECOMMISSIONED", "LOST", "SHUTDOWN"]
+
+
+Containment: TypeAlias = Literal["CGROUP_V2", "CGROUP_V1", "BEST_EFFORT"]
+"""How a node holds containers to their limits."""
+
+
+class NodeRegistration(TypedDict):
+    name: NodeID
+    resources: Resources
+    secret: NotRequired[str]
+    """Proves at a later registration that the name is this agent's. Without one, the name is free again once the node is lost."""
+    gpus: NotRequired[list[Label]]
+    """One id for each card in `resources`. The default is 0, 1 and so on."""
+    rack: NotRequired[str]
+    partition: NotRequired[str]
+    attributes: NotRequired[dict[str, str]]
+    onlyUser: NotRequired[str]
+    """Send this node only this user's containers."""
+    address: NotRequired[str]
+    """Where containers on other nodes can reach it. The default is its name."""
+    containment: NotRequired[Containment]
+    version: NotRequired[str]
+
+
+class NodeRegistered(TypedDict):
+    id: NodeID
+    token: str
+    cursor: Sequence
+    """The first `ack` of an agent that has none higher. It covers every start that the node has reported."""
+    expiryMs: int
+    """Silence for this long loses the node."""
+
+
+class Health(TypedDict):
+    """An unhealthy node keeps its containers and gets no new ones."""
+
+    healthy: bool
+    report: NotRequired[str]
+
+
+class ContainerReport(TypedDict):
+    id: ContainerID
+    state: Literal["RUNNING", "COMPLETED"]
+    exitCode: NotRequired[int]
+    cause: NotRequired[
+        Literal["EXITED", "STOPPED", "LAUNCH_FAILED", "COLLECT_FAILED", "OUT_OF_MEMORY", "DISKS_FAILED", "LOST"]
+    ]
+    """
+    What ended it. EXITED is by itself, and STOPPED on a stop order, whatever the exit code.
+    The default is STOPPED if there was such an order, and otherwise EXITED.
+
+    """
+    diagnostics: NotRequired[str]
+    peakMemoryMiB: NotRequired[int]
+    cpuSeconds: NotRequired[float]
+
+
+class Node(TypedDict):
+    id: NodeID
+    name: str
+    state: NodeState
+    resources: Resources
+    used: Total
+    containers: int
+    gpus: NotRequired[list[str]]
+    rack: str
+    partition: NotRequired[str]
+    attributes: NotRequired[dict[str, str]]
+    onlyUser: NotRequired[str]
+    address: NotRequired[str]
+    containment: NotRequired[Containment]
+    version: NotRequired[str]
+    healthReport: NotRequired[str]
+    drainReason: NotRequired[str]
+    drainDeadline: NotRequired[str]
+    registeredAt: str
+    lastHeardAt: NotRequired[str]
+    reported: bool
+    """It has been heard from since the server started. Until then it gets nothing."""
+
+
+class NodeList(TypedDict):
+    nodes: list[Node]
+    nextPage: NotRequired[str]
+
+
+class DrainRequest(TypedDict):
+    reason: NotRequired[str]
+    withinMs: NotRequired[int]
+    """Stop what still runs after this long. Without it, containers may run to their end."""
+
+
+LogName: TypeAlias = str
+"""`stdout`, `stderr`, or `files/` and the path of a file under `<LOG_DIR>`."""
+
+
+class OutputChunk(TypedDict):
+    """Bytes of one log, sent in order."""
+
+    containerId: ContainerID
+    name: LogName
+    offset: int
+    """Where `data` begins among all the bytes ever written to the log."""
+    data: str
+    """At most 1 MiB."""
+    skip: NotRequired[bool]
+    """The node no longer has what the server lacks before `offset`."""
+
+
+class LogPosition(TypedDict):
+    containerId: ContainerID
+    name: LogName
+    next: int
+    """The offset to send from. It lags when an attached reader is slow."""
+    closed: NotRequired[bool]
+    """The server wants no more of this log."""
+
+
+class OutputEvent(TypedDict):
+    """Bytes, a gap, a container's completion or the end of the stream. One with none of these only keeps the connection alive."""
+
+    cursor: NotRequired[str]
+    containerId: NotRequired[ContainerID]
+    task: NotRequired[TaskIndex]
+    master: NotRequired[bool]
+    name: NotRequired[LogName]
+    data: NotRequired[str]
+    missed: NotRequired[int]
+    """This many bytes of the log are missing here."""
+    completed: NotRequired[Reason]
+    """The container has ended, and no more of its bytes follow."""
+    end: NotRequired[bool]
+    """Nothing follows. With `follow`, the application has settled."""
+
+
+class Log(TypedDict):
+    name: LogName
+    written: int
+    """Bytes that the container wrote."""
+    kept: int
+    """Bytes that can be read."""
+
+
+class Gate(TypedDict):
+    """After a start, nothing is granted or preempted until the known nodes have reported or `recovery.wait` has passed."""
+
+    open: bool
+    waitingFor: int
+    """Nodes that have not reported."""
+    opensBy: NotRequired[str]
+
+
+class Queue(TypedDict):
+    path: str
+    state: Literal["RUNNING", "STOPPED", "DRAINING"]
+    leaf: bool
+    """Applications run only in leaves."""
+    ordering: str
+    weight: NotRequired[float]
+    guarantee: Total
+    max: Total
+    fairShare: Total
+    used: Total
+    pending: Total
+    apps: int
+
+
+class UsageRow(TypedDict):
+    queue: str
+    user: str
+    apps: int
+    containers: int
+    vcoreHours: float
+    memoryGiBHours: float
+    gpuHours: float
+    usedCpuHours: float
+    """Known once a container has completed."""
+    usedMemoryGiBHours: float
+    """Each completed container's peak times its time."""
+
+
+class QueueList(TypedDict):
+    queues: list[Queue]
+
+
+class Config(TypedDict):
+    yaml: str
+    """The text of a configuration file."""
+
+
+TokenRole: TypeAlias = Literal["admin", "user", "join"]
+
+
+class TokenRequest(TypedDict):
+    role: TokenRole
+    user: NotRequired[UserName]
+    groups: NotRequired[list[UserName]]
+    """For queue ACLs."""
+    validForMs: NotRequired[int]
+    """The default is 90 days, or 24 hours for a join token."""
+
+
+class Token(TypedDict):
+    id: str
+    role: TokenRole
+    user: NotRequired[str]
+    groups: NotRequired[list[str]]
+    createdAt: str
+    expiresAt: str
+
+
+class IssuedToken(TypedDict):
+    token: str
+    """A JWT. Its claim `ca`, if present, is the SHA-256 in hex of the certificate of the server's own CA."""
+    info: Token
+
+
+class TokenList(TypedDict):
+    tokens: list[Token]
+    nextPage: NotRequired[str]
+
+
+class KeyRotation(TypedDict):
+    retireAfterMs: NotRequired[int]
+    """Refuse what older keys signed after this long. Without it, those tokens last until they expire."""
+
+
+class Key(TypedDict):
+    id: str
+    createdAt: str
+
+
+class AuditEntry(TypedDict):
+    at: str
+    user: str
+    action: str
+    target: str
+    detail: NotRequired[str]
+
+
+class AuditList(TypedDict):
+    entries: list[AuditEntry]
+    nextPage: NotRequired[str]
+
+
+class Launch(TypedDict):
+    """What a container runs."""
+
+    command: list[CommandItem]
+    """
+    The program and its arguments. No shell reads them. `<LOG_DIR>` stands for the container's
+    log directory and `<BOBBIN>` for the node's bobbin executable, unless `literal` is set.
+
+    """
+    literal: NotRequired[bool]
+    """Expand nothing in `command`."""
+    env: NotRequired[dict[str, str]]
+    """Added to PATH, HOME, USER and TMPDIR. The agent's `BOBBIN_` variables and `CUDA_VISIBLE_DEVICES` override it."""
+    dir: NotRequired[str]
+    """An absolute directory to start in, where the node has it. Otherwise the container starts in its own."""
+    files: NotRequired[list[File]]
+    """Put into the container's own directory."""
+    collect: NotRequired[list[CollectItem]]
+    """Glob patterns, relative to where the command started. Matches become the container's results, however it ends."""
+
+
+Constraint = TypedDict(
+    "Constraint",
+    {
+        "and": NotRequired[list["Constraint"]],
+        "or": NotRequired[list["Constraint"]],
+        "affinity": NotRequired[TagRule],
+        "antiAffinity": NotRequired[TagRule],
+        "cardinality": NotRequired[TagRule],
+        "attribute": NotRequired[AttributeRule],
+    },
+)
+
+
+class App(TypedDict):
+    """Only the owner and administrators see `diagnostics` and `trackingUrl`."""
+
+    id: AppID
+    name: str
+    type: NotRequired[str]
+    tags: NotRequired[list[str]]
+    user: str
+    queue: str
+    priority: int
+    managed: bool
+    state: AppState
+    finalStatus: FinalStatus
+    settled: bool
+    """It has ended, its processes are gone and its logs are complete."""
+    diagnostics: NotRequired[str]
+    trackingUrl: NotRequired[str]
+    progress: float
+    """From 0 to 1."""
+    submittedAt: str
+    startedAt: NotRequired[str]
+    """When it was first granted a container."""
+    endedAt: NotRequired[str]
+    attempts: list[Attempt]
+    tasks: TaskCounts
+    used: Total
+    containers: int
+    """How many it holds, its master's included."""
+    waiting: int
+    """How many it has asked for and not yet been granted."""
+    usage: Usage
+
+
+class AppList(TypedDict):
+    apps: list[App]
+    nextPage: NotRequired[str]
+
+
+class ContainerStart(TypedDict):
+    launch: Launch
+    task: NotRequired[TaskIndex]
+
+
+class MasterRegistered(TypedDict):
+    appId: AppID
+    attemptId: str
+    attempt: int
+    queue: str
+    largestAllocation: Total
+    containers: list[Container]
+    """What the application holds besides its master, earlier attempts' containers included. Their completions follow as events."""
+    asks: list[AskStatus]
+    """This attempt's asks so far."""
+    tasks: Tasks
+    expiryMs: int
+    """Silence for this long fails the attempt."""
+
+
+class Start(TypedDict):
+    """Ignored for a container that is already started or has ended."""
+
+    containerId: ContainerID
+    launch: Launch
+    task: NotRequired[TaskIndex]
+
+
+class NodeChange(TypedDict):
+    event: Sequence
+    id: NodeID
+    state: NodeState
+
+
+class Heartbeat(TypedDict):
+    seq: NotRequired[Sequence]
+    """Rises with each call. A call below the highest seen changes nothing."""
+    ack: NotRequired[Sequence]
+    """The `cursor` of the last reply whose starts are recorded."""
+    waitMs: NotRequired[WaitMs]
+    full: NotRequired[bool]
+    """`containers` is all that the node has. An unlisted one whose start `ack` covers is gone."""
+    containers: NotRequired[list[ContainerReport]]
+    """Changes. Repeat each until a call that carries it is answered."""
+    health: NotRequired[Health]
+    leaving: NotRequired[bool]
+    """The node is shutting down for good. What it still holds is lost."""
+
+
+class StartOrder(TypedDict):
+    event: Sequence
+    id: ContainerID
+    appId: AppID
+    attemptId: str
+    user: str
+    submittedAt: str
+    resources: Resources
+    gpus: NotRequired[list[str]]
+    launch: Launch
+    task: NotRequired[TaskIndex]
+    taskCount: NotRequired[int]
+    attached: NotRequired[bool]
+    """While the server holds output back, let the container wait instead of dropping any."""
+    masterToken: NotRequired[str]
+    """Only for a master. It goes into a file that its user alone can read."""
+
+
+class OutputReceipt(TypedDict):
+    logs: list[LogPosition]
+
+
+class LogList(TypedDict):
+    logs: list[Log]
+
+
+class Cluster(TypedDict):
+    version: str
+    scheduler: Literal["fifo", "capacity", "fair"]
+    startedAt: str
+    capacity: Total
+    used: Total
+    nodes: int
+    apps: int
+    """Those that have not settled."""
+    containers: int
+    gate: Gate
+    caller: Token
+
+
+UsageReport = TypedDict(
+    "UsageReport",
+    {
+        "from": NotRequired[str],
+        "to": str,
+        "rows": list[UsageRow],
+    },
+)
+
+
+class Placement(TypedDict):
+    """Where a container may and should go."""
+
+    nodes: NotRequired[list[Label]]
+    """Preferred nodes."""
+    racks: NotRequired[list[Label]]
+    """Preferred racks."""
+    strict: NotRequired[bool]
+    """Never go beyond `nodes` and `racks`."""
+    relaxAfterMs: NotRequired[int]
+    """How long to hold out for the preferred places. The default is configured."""
+    partition: NotRequired[str]
+    """The node partition (YARN's node label)."""
+    strategy: NotRequired[Strategy]
+    tags: NotRequired[list[Label]]
+    """Tags for constraints to count."""
+    constraint: NotRequired[Constraint]
+
+
+class MasterSpec(TypedDict):
+    """The container for a managed master, which may have zero vcores."""
+
+    resources: Resources
+    launch: Launch
+    placement: NotRequired[Placement]
+
+
+class Ask(TypedDict):
+    """
+    A wish for containers of one kind. Under one id only `count` can change. Repeats must state the
+    same `resources`, and may leave out the rest.
+
+    """
+
+    id: str
+    """Chosen by the master."""
+    count: int
+    """
+    The total ever wanted under this id in this attempt, so a repeat cannot allocate twice. Raise it
+    to replace a container. Lowering it cancels what still waits, and takes nothing back.
+
+    """
+    resources: Resources
+    priority: NotRequired[int]
+    """Higher goes first within the application."""
+    gang: NotRequired[bool]
+    """Grant all the waiting containers together or none."""
+    timeLimitMs: NotRequired[Millis]
+    """Stop each container this long after its grant. Work with a limit can run in room held for others."""
+    placement: NotRequired[Placement]
+    launch: NotRequired[Launch]
+    """Start each container with this as it is granted."""
+    tasks: NotRequired[list[TaskRange]]
+    """Task indexes, given to the grants in this order. `count` cannot exceed their number."""
+
+
+class AllocateRequest(TypedDict):
+    seq: NotRequired[Sequence]
+    """Rises with each call. A call below the highest seen changes nothing."""
+    ack: NotRequired[Sequence]
+    """The `cursor` of the last reply that was handled."""
+    waitMs: NotRequired[WaitMs]
+    asks: NotRequired[list[Ask]]
+    start: NotRequired[list[Start]]
+    release: NotRequired[list[ContainerID]]
+    """Give these back. One that is started completes when its processes are gone."""
+    resize: NotRequired[list[Resize]]
+    blacklist: NotRequired[list[Label]]
+    """Nodes and racks to avoid. It replaces the list before."""
+    progress: NotRequired[float]
+
+
+class AllocateReply(TypedDict):
+    """
+    At most 5,000 events. Each has a rising `event` number: drop any at or below a cursor that you have
+    handled. For one container, handle the lists in the order granted, started, resized, warned, completed.
+
+    """
+
+    cursor: Sequence
+    granted: list[Grant]
+    started: list[Started]
+    """A container that ends at once may appear only as completed."""
+    resized: NotRequired[list[Resized]]
+    warned: NotRequired[list[PreemptionWarning]]
+    completed: list[Completion]
+    nodes: NotRequired[list[NodeChange]]
+    asks: list[AskStatus]
+    """The asks named in the request or in `granted`, and up to 100 others that still wait."""
+    headroom: Total
+    shutdown: NotRequired[Shutdown]
+    resync: NotRequired[bool]
+    """The server was restored to a time before `ack`. Register again, and carry on from what that returns."""
+    token: NotRequired[str]
+    """A renewed token to use from now on."""
+
+
+class HeartbeatReply(TypedDict):
+    """
+    At most 5,000 orders. Drop a start whose `event` is at or below a cursor that you have handled.
+    Handle starts first. Report a stop for an unknown container as COMPLETED with the cause STOPPED.
+
+    """
+
+    cursor: Sequence
+    start: list[StartOrder]
+    stop: list[ContainerID]
+    resize: NotRequired[list[Resized]]
+    resync: NotRequired[bool]
+    """Send a `full` report."""
+    token: NotRequired[str]
+    """A renewed token to use from now on."""
+
+
+class Submission(TypedDict):
+    name: str
+    """Every user can see it."""
+    type: NotRequired[str]
+    """The framework."""
+    tags: NotRequired[list[Label]]
+    queue: NotRequired[str]
+    """A leaf's path or short name. Placement rules decide without it."""
+    priority: NotRequired[Priority]
+    master: NotRequired[MasterSpec]
+    maxAttempts: NotRequired[int]
+    """How often a managed master may fail by its own fault. The default is `masters.maxAttempts`."""
+    keepContainers: NotRequired[bool]
+    """A failed attempt's started containers pass to the next."""
+    lifetimeMs: NotRequired[Millis]
+    """Kill it this long after submission."""
+    leaseMs: NotRequired[Millis]
+    """Kill it when its lease has not been renewed for this long."""
+    after: NotRequired[list[AppID]]
+    """Wait, holding no room, until these have succeeded. If one does not, this application fails."""
+    taskCount: NotRequired[int]
+    """How many tasks there are, for views and `BOBBIN_TASK_COUNT`."""
+    attached: NotRequired[bool]
+    """The submitter follows the output. While it does, a container waits for it instead of losing bytes to the log cap."""
+
+
+class AskCheck(TypedDict):
+    name: NotRequired[str]
+    """The application's name, for placement rules."""
+    queue: NotRequired[str]
+    ask: Ask

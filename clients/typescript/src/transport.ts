@@ -1,0 +1,152 @@
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Agent, fetch } from "undici";
+
+import type { Problem } from "./api.gen.js";
+import { BobbinError, Refusal, Unreachable } from "./errors.js";
+
+const firstPauseMs = 20;
+const longestPauseMs = 1000;
+// A parked call is silent, so with another server to turn to, calls park briefly and are soon given up.
+const alone = { longestWaitMs: 30_000, silenceMs: 30_000 };
+const oneOfSeveral = { longestWaitMs: 500, silenceMs: 1000 };
+const unavailable = [502, 503, 504];
+const tooManyRequests = 429;
+
+export interface ClientOptions {
+  /** The server's address, or several with commas. */
+  url: string;
+  token: string;
+  /** Holds the certificates to trust in place of the system's. */
+  caFile?: string;
+  /** For how long a call that is unanswered, or gets 429 or 503, is repeated. The default is 30 s. */
+  patienceMs?: number;
+}
+
+/** One call, in a form that can be sent any number of times. */
+interface Call {
+  path: string;
+  method: string;
+  headers: Record<string, string>;
+  body: Buffer | undefined;
+  signal: AbortSignal;
+}
+
+/** Carries a call to whichever server answers, and repeats it until one does. */
+export class Transport {
+  readonly urls: string[];
+  readonly caFile: string | undefined;
+  token: string;
+  readonly #patienceMs: number;
+  readonly #timing: typeof alone;
+  readonly #agent: Agent;
+  #current = 0;
+
+  constructor({ url, token, caFile, patienceMs = 30_000 }: ClientOptions) {
+    if (!/^[!-~]*$/.test(token)) {
+      throw new BobbinError("the token holds spaces or other characters that no token has: copy it again");
+    }
+    this.urls = url.replace(/,\s*$/, "").split(",").map(checked);
+    this.token = token;
+    this.caFile = caFile;
+    this.#patienceMs = patienceMs;
+    this.#timing = this.urls.length > 1 ? oneOfSeveral : alone;
+    this.#agent = new Agent({ connect: caFile ? { ca: readFileSync(caFile) } : {}, headersTimeout: 0, bodyTimeout: 0 });
+  }
+
+  /** The `waitMs` that still lets a silent server be noticed in time. */
+  get longestWaitMs(): number {
+    return this.#timing.longestWaitMs;
+  }
+
+  protected async send(request: Request): Promise<Response> {
+    const { pathname, search, searchParams } = new URL(request.url);
+    const body = request.body ? Buffer.from(await request.arrayBuffer()) : undefined;
+    // With a key, a repeated submission makes no second application.
+    const headers: Call["headers"] = { "idempotency-key": randomUUID(), ...Object.fromEntries(request.headers) };
+    if (this.token) headers.authorization ??= `Bearer ${this.token}`;
+    const call = { path: pathname + search, method: request.method, headers, body, signal: request.signal };
+    const parkedMs = Number(searchParams.get("waitMs") ?? statedWait(call));
+
+    let { silenceMs } = this.#timing;
+    let pauseMs = firstPauseMs;
+    let deadline: number | undefined;
+    for (let tries = 1; ; tries++) {
+      const at = this.#current;
+      const began = performance.now();
+      try {
+        return await this.#sendOnce(`${this.urls[at]}`, call, parkedMs + silenceMs);
+      } catch (error) {
+        request.signal.throwIfAborted();
+        if (error instanceof Unreachable || (error instanceof Refusal && unavailable.includes(error.status))) {
+          this.#current = (at + 1) % this.urls.length;
+        } else if (!(error instanceof Refusal && error.status === tooManyRequests)) {
+          throw error;
+        }
+        if (tries >= this.urls.length && performance.now() - began >= silenceMs) {
+          silenceMs = Math.min(2 * silenceMs, alone.silenceMs); // they may all just be slow
+        }
+        deadline ??= performance.now() + this.#patienceMs;
+        if (tries % this.urls.length === 0) {
+          if (performance.now() >= deadline) throw error;
+          await sleep(pauseMs * (0.5 + Math.random()), undefined, { signal: request.signal });
+          pauseMs = Math.min(2 * pauseMs, longestPauseMs);
+        }
+      }
+    }
+  }
+
+  async #sendOnce(server: string, { path, signal, ...call }: Call, limitMs: number): Promise<Response> {
+    const silence = new AbortController();
+    // The time that an upload takes is no sign of silence.
+    const isUpload = call.body !== undefined && !isJson(call.headers["content-type"]);
+    const timer = isUpload ? undefined : setTimeout(() => silence.abort(new Error("it is silent")), limitMs);
+    let reply: Response;
+    try {
+      const options = { ...call, signal: AbortSignal.any([signal, silence.signal]), dispatcher: this.#agent };
+      const response = await fetch(server + path, { ...options, redirect: "manual" });
+      // JSON is read here, so that a reply that breaks off is asked for again.
+      const whole = response.body && (!response.ok || isJson(response.headers.get("content-type")));
+      const body = whole ? await response.arrayBuffer() : response.body;
+      reply = new Response(body, { status: response.status, headers: [...response.headers] });
+    } catch (error) {
+      throw unanswered(server, error as Error);
+    } finally {
+      clearTimeout(timer);
+    }
+    if (reply.ok) return reply;
+    if (reply.body && reply.headers.get("content-type")?.startsWith("application/problem+json")) {
+      const problem = (await reply.json()) as Problem;
+      throw new Refusal(reply.status, problem.code, problem.detail);
+    }
+    throw new Refusal(reply.status, "", `${server} answered ${reply.status}`);
+  }
+}
+
+function isJson(contentType: string | null | undefined): boolean {
+  return contentType?.startsWith("application/json") ?? false;
+}
+
+function statedWait({ body, headers }: Call): number {
+  return body && isJson(headers["content-type"]) ? Number(/"waitMs":(\d+)/.exec(body.toString())?.[1] ?? 0) : 0;
+}
+
+function unanswered(server: string, error: Error): BobbinError {
+  const cause = (error.cause ?? error) as NodeJS.ErrnoException;
+  if (/CERT|SIGNATURE/.test(String(cause.code))) {
+    return new BobbinError(`cannot trust ${server}, so name its ca.pem in BOBBIN_CA_FILE: ${cause.message}`, { cause });
+  }
+  return new Unreachable(`cannot reach the server at ${server}: ${cause.message}`, { cause });
+}
+
+function checked(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !["http:", "https:"].includes(url.protocol)) {
+    throw new BobbinError(`"${text.slice(0, 80)}" is not a server's URL: write one such as https://head.example:8088`);
+  }
+  if (url.protocol === "http:" && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) {
+    throw new BobbinError(`${url.origin} would carry the token unencrypted beyond this machine: use https`);
+  }
+  return url.origin + url.pathname.replace(/\/+$/, "");
+}

@@ -1,0 +1,51 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+TYPESCRIPT = HERE / "../../clients/typescript"
+
+
+@pytest.fixture(autouse=True)
+def no_login(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("BOBBIN_") and name != "BOBBIN_PROGRAM"]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+
+
+@pytest.fixture(scope="session")
+def node_project(tmp_path_factory):
+    """A directory outside the checkout, with the packed TypeScript SDK installed."""
+    project = tmp_path_factory.mktemp("node")
+    subprocess.run(["npm", "pack", "--silent", "--pack-destination", project], cwd=TYPESCRIPT, check=True)
+    (project / "package.json").write_text(json.dumps({"type": "module"}))
+    quietly = ["--silent", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-update-notifier"]
+    subprocess.run(["npm", "install", *quietly, *project.glob("*.tgz")], cwd=project, check=True)
+    return project
+
+
+@pytest.fixture(scope="session")
+def python_master():
+    return [sys.executable, str(HERE / "examples/master.py")]
+
+
+@pytest.fixture(scope="session")
+def typescript_master(node_project):
+    source = shutil.copy(HERE / "examples/master.mts", node_project)
+    modules = TYPESCRIPT / "node_modules"
+    options = ["--strict", "--skipLibCheck", "--module", "nodenext", "--typeRoots", modules / "@types"]
+    subprocess.run([modules / ".bin/tsc", *options, source], cwd=node_project, check=True)
+    return [shutil.which("node"), str(node_project / "master.mjs")]
+
+
+@pytest.fixture(scope="session")
+def go_master(tmp_path_factory):
+    program = str(tmp_path_factory.mktemp("go") / "master")
+    env = os.environ | {"CGO_ENABLED": "0"}
+    subprocess.run(["go", "build", "-buildvcs=false", "-o", program, "./examples/go"], cwd=HERE, env=env, check=True)
+    return [program]
