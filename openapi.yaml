@@ -50,7 +50,7 @@ paths:
       responses:
         "200":
           description: This document.
-          content: {application/yaml: {schema: {type: string, format: binary}}}
+          content: {application/yaml: {schema: {}}}
         default: {$ref: "#/components/responses/Refusal"}
 
   /v1/apps:
