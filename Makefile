@@ -2,7 +2,7 @@
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINT := go tool -modfile=test/lint/go.mod golangci-lint
 
-.PHONY: build test lint generate drift bench chaos
+.PHONY: build test lint generate generate-go drift bench chaos
 
 build:
 	CGO_ENABLED=0 go build -o bin/bobbin ./cmd/bobbin
@@ -21,9 +21,13 @@ lint:
 	GOOS=darwin go vet ./...
 	$(LINT) run
 
-generate:
+generate: generate-go generate-clients
+
+generate-go:
 	go generate ./...
 
-drift: generate
+drift: generate-go
 	git diff --exit-code -- '*.gen.go'
 	go mod tidy -diff
+
+include test/clients/clients.mk
