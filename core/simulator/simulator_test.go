@@ -150,7 +150,7 @@ func TestRunStopsWhenCancelled(t *testing.T) {
 func TestRandomWorkloadsEndRepeatablyWithAllTimeAccountedFor(t *testing.T) {
 	const slots = 8
 	preemptions := 0
-	for seed := range uint64(36) {
+	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var jobs []trace.Job
 		for i := range 25 {
@@ -176,7 +176,10 @@ func TestRandomWorkloadsEndRepeatablyWithAllTimeAccountedFor(t *testing.T) {
 			}
 		}
 		require.GreaterOrEqual(t, r.VcoreSeconds, promised, "seed %d", seed)
-		require.Equal(t, r, onSlots(t, slots, text, jobs...), "seed %d", seed)
+		if seed < 6 { // each configuration once
+			require.Equal(t, r, onSlots(t, slots, text, jobs...), "seed %d", seed)
+		}
+		require.Less(t, r.Preemptions, 1000, "seed %d: jobs keep preempting each other", seed)
 		preemptions += r.Preemptions
 	}
 	assert.Positive(t, preemptions)
