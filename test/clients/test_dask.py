@@ -1,10 +1,12 @@
 import asyncio
 import os
+import subprocess
+import sys
 import time
 
 import httpx
 import pytest
-from distributed import Client, Security
+from distributed import Client, Security, Worker
 from distributed.comm import connect
 
 from bobbin import Refusal
@@ -91,6 +93,22 @@ def test_a_worker_that_cannot_start_is_given_up(bobbin_cluster, caplog):
         eventually("the worker to be dropped", lambda: not cluster.worker_spec)
         assert bobbin_cluster.admin.get_app(cluster.app_id)["usage"]["containers"] == 1 + MAX_RESTARTS
     assert "/no/such/python" in caplog.text
+
+
+def test_a_replacement_displaces_a_worker_that_dask_still_counts_on(cluster):
+    async def join_twice():
+        options = {"name": "worker-0", "security": cluster.security, "dashboard_address": "127.0.0.1:0"}
+        async with Worker(cluster.scheduler_address, **options), Worker(cluster.scheduler_address, **options) as second:
+            assert list(cluster.scheduler.workers) == [second.address]
+
+    asyncio.run(join_twice())
+
+
+def test_a_program_that_never_closes_its_cluster_still_ends_the_application(bobbin_cluster):
+    env = os.environ | {"BOBBIN_URL": bobbin_cluster.url, "BOBBIN_TOKEN": bobbin_cluster.admin.token}
+    program = "from bobbin.dask import BobbinCluster; cluster = BobbinCluster(1)"
+    subprocess.run([sys.executable, "-c", program], env=env, check=True, timeout=PATIENCE)
+    assert [app["finalStatus"] for app in bobbin_cluster.admin.list_apps()["apps"]] == ["SUCCEEDED"]
 
 
 def test_an_unknown_queue_is_refused_at_once(bobbin_cluster):

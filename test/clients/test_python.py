@@ -41,6 +41,16 @@ def test_a_submission_whose_reply_is_lost_makes_one_application(bobbin_cluster):
     assert [app["id"] for app in admin.list_apps()["apps"]] == [submitted["id"]]
 
 
+def test_a_followed_log_may_be_silent_for_longer_than_a_server(bobbin_cluster):
+    bobbin_cluster.add_real_node()
+    master = bobbin_cluster.new_master()
+    master.add({"command": ["sh", "-c", "echo one; sleep 2; echo two"]}, SIZE)
+    app, admin = master.registration["appId"], bobbin_cluster.admin
+    container = eventually("a container", lambda: next(iter(admin.list_containers(app)["containers"]), None))
+    with Client(f"{bobbin_cluster.url},{bobbin_cluster.url}", admin.token) as client:
+        assert b"".join(client.get_log(container["id"], follow=True)) == b"one\ntwo\n"
+
+
 def test_patience_ends():
     with servers.refusing() as url, Client(url, "token", patience=0) as client, pytest.raises(Unreachable):
         client.get_cluster()

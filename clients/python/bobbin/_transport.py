@@ -104,7 +104,7 @@ class Transport:
         silence, pause, deadline, tries = self._silence, FIRST_PAUSE, None, 0
         while True:
             at, tries = self._current, tries + 1
-            timeout = httpx.Timeout(silence, read=None if stream else parked + silence)
+            timeout = httpx.Timeout(silence, read=parked + silence)
             request = self._http.build_request(
                 method,
                 self.urls[at] + path,
@@ -137,6 +137,7 @@ class Transport:
         try:
             response = self._http.send(request, stream=stream)
             if response.is_success:
+                request.extensions["timeout"]["read"] = None  # a stream that has begun may be silent for any time
                 return response
             response.read()
         except httpx.TransportError as error:

@@ -1,6 +1,6 @@
 """A Dask cluster whose workers run in Bobbin containers. It needs the package's `dask` extra."""
 
-import asyncio
+import itertools
 import logging
 import math
 import sys
@@ -13,6 +13,8 @@ from urllib.parse import urlsplit
 import dask.config
 from dask.utils import parse_bytes
 from distributed import Scheduler, Security, SpecCluster
+from distributed.comm.core import Comm
+from distributed.core import Status
 from distributed.deploy.cluster import Cluster
 from distributed.deploy.spec import ProcessInterface
 from distributed.utils import get_ip
@@ -69,6 +71,7 @@ class BobbinCluster(SpecCluster):
 
         security = Security.temporary()
         self._python, self._env = python, {**(env or {}), **worker_environment(security)}
+        self._numbers = itertools.count()
         self._by_task: dict[int, Worker] = {}
         self._master = Master.unmanaged(client, {"name": name, "queue": queue, "type": "dask"})
         self.app_id = self._master.registration["appId"]
@@ -80,7 +83,7 @@ class BobbinCluster(SpecCluster):
             "memory_limit": memory,
         }
         super().__init__(
-            scheduler={"cls": private_scheduler, "options": scheduler},
+            scheduler={"cls": PrivateScheduler, "options": scheduler},
             worker={"cls": Worker, "options": worker},
             security=security,
             name=name,
@@ -90,7 +93,7 @@ class BobbinCluster(SpecCluster):
         self.scale(n_workers)
 
     def _new_worker_name(self, worker_number: int) -> str:
-        return f"worker-{worker_number}"
+        return f"worker-{next(self._numbers)}"  # SpecCluster would give a name out again
 
     def _add(self, worker: "Worker") -> None:
         assert self._master
@@ -128,14 +131,15 @@ class BobbinCluster(SpecCluster):
             self._correct_state()
 
     async def _close(self) -> None:
+        failed = self.status == Status.failed
         try:
             await super()._close()
         finally:
             master, self._master = self._master, None
             if master:
                 master.client.patience = 5  # if the server stays away, the application expires by itself
-                with suppress(BobbinError):
-                    await asyncio.to_thread(master.finish, "SUCCEEDED")
+                with suppress(BobbinError):  # it blocks the loop, because no thread can start while Python exits
+                    master.finish("FAILED" if failed else "SUCCEEDED")
 
 
 class Worker(ProcessInterface):
@@ -167,12 +171,19 @@ class Worker(ProcessInterface):
         await super().close()
 
 
-def private_scheduler(host: str, security: Security) -> Scheduler:
-    # Dask always listens for HTTP, and asks nobody who they are. With no routes it has nothing to give.
-    with dask.config.set({"distributed.scheduler.http.routes": []}):
-        return Scheduler(
-            host=host, port=0, protocol="tls", security=security, dashboard=False, dashboard_address="127.0.0.1:0"
-        )
+class PrivateScheduler(Scheduler):
+    def __init__(self, host: str, security: Security) -> None:
+        # Dask always listens for HTTP, and asks nobody who they are. With no routes it has nothing to give.
+        with dask.config.set({"distributed.scheduler.http.routes": []}):
+            super().__init__(
+                host=host, port=0, protocol="tls", security=security, dashboard=False, dashboard_address="127.0.0.1:0"
+            )
+
+    async def add_worker(self, comm: Comm, **worker: Any) -> None:
+        # Bobbin gives up a silent node sooner than Dask would, and the replacement needs its predecessor's name.
+        if predecessor := self.aliases.get(worker["name"]):
+            await self.remove_worker(predecessor, stimulus_id=worker["stimulus_id"])
+        await super().add_worker(comm, **worker)
 
 
 def worker_environment(security: Security) -> dict[str, str]:

@@ -27,6 +27,8 @@ interface Line {
   ask: Omit<api.Ask, "count">;
   granted: number;
   waiting: Set<Entry>;
+  /** Follows the set as it changes. A new iterator would have to pass over all that were deleted. */
+  oldest: Iterator<Entry, undefined>;
 }
 
 /** Matches tasks with containers. It does no I/O. */
@@ -124,7 +126,8 @@ export class Tasks {
     let line = this.#byShape.get(shape);
     if (!line) {
       const id = `tasks-${randomBytes(5).toString("hex")}`; // none that the server remembers
-      line = { ask: { id, resources, placement }, granted: 0, waiting: new Set() };
+      const waiting = new Set<Entry>();
+      line = { ask: { id, resources, placement }, granted: 0, waiting, oldest: waiting.values() };
       this.#byShape.set(shape, line);
       this.#byAsk.set(id, line);
     }
@@ -134,7 +137,7 @@ export class Tasks {
 
   #granted(grant: api.Grant): void {
     const line = this.#byAsk.get(grant.askId);
-    const [entry] = line?.waiting ?? [];
+    const entry = line?.waiting.size ? line.oldest.next().value : undefined;
     if (line) line.granted++;
     if (line && entry) {
       line.waiting.delete(entry);
