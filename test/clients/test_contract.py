@@ -46,7 +46,7 @@ def populate(cluster):
     """Returns a token for each role, and by the noun in its path an object that those tokens own."""
     admin, sha256 = cluster.admin, hashlib.sha256(FILE).hexdigest()
     tokens = {
-        role: admin.create_token({"role": role} | ({} if role == "join" else {"user": role}))["token"]
+        role: admin.create_token({"role": role} | ({"user": role} if role in ("admin", "user") else {}))["token"]
         for role in get_args(models.TokenRole)
     }
     with Client(cluster.url, tokens["join"]) as caller:
