@@ -632,6 +632,18 @@ paths:
       responses:
         "204": {description: The token no longer works.}
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/sign-in-links:
+    post:
+      operationId: createSignInLink
+      tags: [access]
+      summary: Make a link that signs a browser in to the web interface, once
+      description: The browser gets the caller's rights, and loses them when the caller's token ends.
+      x-roles: [admin, user]
+      responses:
+        "201":
+          description: The link.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SignInLink"}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/keys/rotate:
     post:
       operationId: rotateKey
@@ -1577,6 +1589,12 @@ components:
       properties:
         tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
         nextPage: {type: string}
+    SignInLink:
+      type: object
+      required: [path, expiresAt]
+      properties:
+        path: {type: string, description: Relative to the server's URL.}
+        expiresAt: {type: string, format: date-time}
     KeyRotation:
       type: object
       additionalProperties: false
