@@ -1,0 +1,34 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/ui"
+)
+
+// WithPages puts the web interface in front of the API's handler. Its charts are fed until the context ends.
+func (s *Server) WithPages(ctx context.Context, handler http.Handler) http.Handler {
+	s.site = ui.New(handler)
+	go s.site.KeepHistory(ctx, s.totals)
+	return s.site
+}
+
+// totals reads the cluster as nobody in particular.
+func (s *Server) totals(ctx context.Context) (api.Cluster, error) {
+	reply, err := s.GetCluster(auth.With(ctx, new(auth.Identity)), GetClusterRequestObject{})
+	if err != nil {
+		return api.Cluster{}, err
+	}
+	return api.Cluster(reply.(GetCluster200JSONResponse)), nil
+}
+
+// CreateSignInLink makes a link that signs a browser in with the caller's token.
+func (s *Server) CreateSignInLink(ctx context.Context, _ CreateSignInLinkRequestObject) (CreateSignInLinkResponseObject, error) {
+	return CreateSignInLink201JSONResponse(s.SignInLink(auth.From(ctx).Token)), nil
+}
+
+// SignInLink makes a link for a token.
+func (s *Server) SignInLink(token string) api.SignInLink { return s.site.NewLink(token) }

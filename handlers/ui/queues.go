@@ -1,0 +1,36 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+const queuesPerPage = 200
+
+func queuesPage(v *visit) (page, error) {
+	list, err := decode[api.QueueList](v.api.ListQueues(v.ctx))
+	queues, pages := cutPage(v, list.Queues, queuesPerPage)
+	return page{title: "Queues", section: "/ui/queues", body: queuesView(v, queues, pages)}, err
+}
+
+func queueDepth(q api.Queue) int   { return strings.Count(q.Path, ".") }
+func queueName(q api.Queue) string { return q.Path[strings.LastIndexByte(q.Path, '.')+1:] }
+func shortQueue(path string) string { return strings.TrimPrefix(path, "root.") }
+
+// mostUsed is the resource of which the largest share is in use.
+func mostUsed(used, capacity api.Total) kind {
+	return slices.MaxFunc(kindsIn(used), func(a, b kind) int { return cmp.Compare(a.share(used, capacity), b.share(used, capacity)) })
+}
+
+// busiestLeaves picks the queues for the overview, and keeps their order so that rows do not jump.
+func busiestLeaves(queues []api.Queue, capacity api.Total) []api.Queue {
+	leaves := slices.DeleteFunc(queues, func(q api.Queue) bool { return !q.Leaf })
+	load := func(q api.Queue) float64 { return mostUsed(q.Used, capacity).share(q.Used, capacity) }
+	slices.SortStableFunc(leaves, func(a, b api.Queue) int { return cmp.Compare(load(b), load(a)) })
+	leaves = leaves[:min(len(leaves), overviewRows)]
+	slices.SortFunc(leaves, func(a, b api.Queue) int { return cmp.Compare(a.Path, b.Path) })
+	return leaves
+}

@@ -1,0 +1,171 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+)
+
+const (
+	day     = 24 * time.Hour
+	nothing = "–"
+)
+
+// count writes a number that is not negative, with its thousands apart.
+func count(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", count(n/1000), n%1000)
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return count(n) + " " + noun
+}
+
+// figure writes an amount with as many decimals as matter at its size.
+func figure(amount float64) string {
+	if amount >= 100 {
+		return count(int(math.Round(amount)))
+	}
+	return strconv.FormatFloat(amount, 'g', 3, 64)
+}
+
+func memory(mib float64) string {
+	switch {
+	case mib >= 1<<20:
+		return figure(mib/(1<<20)) + " TiB"
+	case mib >= 1<<10:
+		return figure(mib/(1<<10)) + " GiB"
+	}
+	return figure(mib) + " MiB"
+}
+
+// share is part over whole, kept from 0 to 1.
+func share(part, whole float64) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return min(max(part/whole, 0), 1)
+}
+
+func percent(fraction float64) string { return fmt.Sprintf("%.0f%%", 100*fraction) }
+
+// length writes a fraction for an attribute of an SVG shape.
+func length(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
+
+// lasting writes a duration in its two largest units.
+func lasting(d time.Duration) string {
+	two := func(large, small time.Duration, largeName, smallName string) string {
+		return strings.TrimSuffix(fmt.Sprintf("%d%s %d%s", d/large, largeName, d%large/small, smallName), " 0"+smallName)
+	}
+	switch {
+	case d >= day:
+		return two(day, time.Hour, "d", "h")
+	case d >= time.Hour:
+		return two(time.Hour, time.Minute, "h", "m")
+	case d >= time.Minute:
+		return two(time.Minute, time.Second, "m", "s")
+	case d >= time.Second:
+		return d.Truncate(time.Second).String()
+	}
+	return max(d, 0).Truncate(time.Millisecond).String()
+}
+
+// between writes the time from start to end, or to now if there is no end yet.
+func between(start, end time.Time) string {
+	if start.IsZero() {
+		return nothing
+	}
+	return lasting(cmp.Or(end, time.Now()).Sub(start))
+}
+
+func relative(moment time.Time) string {
+	ago := time.Since(moment)
+	if ago.Abs() < time.Second {
+		return "just now"
+	}
+	largestUnit, _, _ := strings.Cut(lasting(ago.Abs()), " ")
+	if ago < 0 {
+		return "in " + largestUnit
+	}
+	return largestUnit + " ago"
+}
+
+func capitalised(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// sentence makes one of a refusal's detail.
+func sentence(detail string) string { return capitalised(strings.TrimSuffix(detail, ".")) + "." }
+
+// stateName turns OUT_OF_MEMORY into "Out of memory".
+func stateName(state string) string {
+	return capitalised(strings.ToLower(strings.ReplaceAll(state, "_", " ")))
+}
+
+// tone is the class that colours a state.
+func tone(state string) string {
+	switch state {
+	case "RUNNING", "STARTING", "LAUNCHED":
+		return "busy"
+	case "SUCCEEDED", "FINISHED":
+		return "good"
+	case "FAILED", "LAUNCH_FAILED", "COLLECT_FAILED", "OUT_OF_MEMORY", "TIME_LIMIT", "LOST", "NODE_LOST", "DISKS_FAILED", "UNHEALTHY":
+		return "bad"
+	case "SUBMITTED", "ACCEPTED", "SCHEDULED", "ALLOCATED", "PREEMPTED", "NODE_DRAINED", "DECOMMISSIONING", "DRAINING":
+		return "warn"
+	}
+	return "quiet"
+}
+
+func appState(app api.App) string {
+	if app.FinalStatus == api.FinalStatusUNDEFINED {
+		return string(app.State)
+	}
+	return string(app.FinalStatus)
+}
+
+func containerState(c api.Container) string { return cmp.Or(string(c.Reason), string(c.State)) }
+
+// serial is the number at the end of an application's or a container's id.
+func serial(id string) string { return "#" + strings.TrimLeft(id[strings.LastIndexByte(id, '_')+1:], "0") }
+
+func containerName(c api.Container) string {
+	switch {
+	case c.Master:
+		return "Master"
+	case c.Task != nil:
+		return "Task " + strconv.Itoa(*c.Task)
+	}
+	return "Container " + serial(c.ID)
+}
+
+// isWebAddress reports whether text that a master chose is safe to link to.
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
+}
+
+// seconds writes a sum of seconds, which may be more than a Duration holds.
+func seconds(sum float64) string {
+	if sum >= day.Seconds() {
+		return figure(sum/time.Hour.Seconds()) + " hours"
+	}
+	return lasting(time.Duration(sum * float64(time.Second)))
+}
