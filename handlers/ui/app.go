@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	containersPerPage = 20
+	containersPerPage = 12
 	// maxSearched is the most completed containers that a page has the API search when nobody asked it to.
 	maxSearched = 5000
 )

@@ -437,7 +437,7 @@ func tasksView(v *visit, d *appDetail) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = swatch("idle", count(d.grid.withNoTries)+" not run").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = swatch("idle", count(d.grid.notRun)+" not run").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -10,7 +10,7 @@ import (
 
 const appsPerPage = 50
 
-var appFilters = []option{{"", "All"}, {"running", "Running"}, {"waiting", "Waiting"}, {"succeeded", "Succeeded"}, {"failed", "Failed"}, {"killed", "Killed"}}
+var appFilters = []option{{"", "All"}, {"running", "Running"}, {"accepted", "Accepted"}, {"succeeded", "Succeeded"}, {"failed", "Failed"}, {"killed", "Killed"}}
 
 func appsPage(v *visit) (page, error) {
 	list, err := searchApps(v)
@@ -27,7 +27,7 @@ func searchApps(v *visit) (api.AppList, error) {
 	switch state := v.query.Get("state"); state {
 	case "running":
 		filter.State = &[]api.AppState{api.AppStateRUNNING}
-	case "waiting":
+	case "accepted":
 		filter.State = &[]api.AppState{api.AppStateSUBMITTED, api.AppStateACCEPTED}
 	case "succeeded", "failed", "killed":
 		filter.FinalStatus = new(api.FinalStatus(strings.ToUpper(state)))

@@ -2,10 +2,11 @@ package ui
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )

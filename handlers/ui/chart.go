@@ -9,8 +9,7 @@ import (
 const (
 	maxChartPoints = 180
 	axisSteps      = 4
-	// axisUnit keeps the labels of a young server's chart round.
-	axisUnit = axisSteps * 15 * time.Second
+	shortestWindow = time.Minute
 )
 
 // A chart holds at least one point. It is drawn in a box of 100 by 100, which is stretched to fit.
@@ -23,7 +22,10 @@ type chart struct {
 // newChart draws samples, of which the last is the present. The window shrinks to the time that they cover.
 func newChart(samples []sample, window time.Duration) chart {
 	present := samples[len(samples)-1]
-	c := chart{end: present.at, window: min(window, present.at.Sub(samples[0].at).Truncate(axisUnit)+axisUnit)}
+	c := chart{end: present.at, window: window}
+	if covered := present.at.Sub(samples[0].at); covered < window-2*sampleEvery {
+		c.window = max(covered, shortestWindow)
+	}
 	// Steps are counted from a fixed moment, so that a point keeps its value from one update to the next.
 	step := c.window / maxChartPoints
 	for rest := samples[:len(samples)-1]; len(rest) > 0; {

@@ -20,7 +20,7 @@ func (s *Site) overview(v *visit) (page, error) {
 	}
 	recent, err := decode[api.AppList](v.api.ListApps(v.ctx, &api.ListAppsParams{Limit: new(overviewRows)}))
 	window, _ := time.ParseDuration(v.query.Get("window"))
-	if window < axisUnit {
+	if window < shortestWindow {
 		window = defaultWindow
 	}
 	samples := append(s.history.since(time.Now().Add(-window)), sampleOf(v.cluster))

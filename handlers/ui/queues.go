@@ -16,8 +16,8 @@ func queuesPage(v *visit) (page, error) {
 	return page{title: "Queues", section: "/ui/queues", body: queuesView(v, queues, pages)}, err
 }
 
-func queueDepth(q api.Queue) int   { return strings.Count(q.Path, ".") }
-func queueName(q api.Queue) string { return q.Path[strings.LastIndexByte(q.Path, '.')+1:] }
+func queueDepth(q api.Queue) int    { return strings.Count(q.Path, ".") }
+func queueName(q api.Queue) string  { return q.Path[strings.LastIndexByte(q.Path, '.')+1:] }
 func shortQueue(path string) string { return strings.TrimPrefix(path, "root.") }
 
 // mostUsed is the resource of which the largest share is in use.

@@ -9,10 +9,10 @@ import (
 )
 
 type taskGrid struct {
-	cells       []cell
-	shown       span
-	total       int
-	withNoTries int
+	cells  []cell
+	shown  span
+	total  int
+	notRun int
 }
 
 func newTaskGrid(v *visit, total int, tasks api.Tasks) taskGrid {
@@ -22,9 +22,9 @@ func newTaskGrid(v *visit, total int, tasks api.Tasks) taskGrid {
 			total = max(total, ranges[len(ranges)-1].End)
 		}
 	}
-	grid := taskGrid{shown: v.zoom(total), total: total, withNoTries: total}
+	grid := taskGrid{shown: v.zoom(total), total: total, notRun: total}
 	for _, ranges := range [][]api.TaskRange{tasks.Running, tasks.Succeeded, tasks.Failed} {
-		grid.withNoTries -= countWithin(ranges, span{0, total})
+		grid.notRun -= countWithin(ranges, span{0, total})
 	}
 	for _, part := range grid.shown.split(grid.shown.perCell()) {
 		grid.cells = append(grid.cells, taskCell(v, part, tasks))

@@ -144,7 +144,9 @@ func appState(app api.App) string {
 func containerState(c api.Container) string { return cmp.Or(string(c.Reason), string(c.State)) }
 
 // serial is the number at the end of an application's or a container's id.
-func serial(id string) string { return "#" + strings.TrimLeft(id[strings.LastIndexByte(id, '_')+1:], "0") }
+func serial(id string) string {
+	return "#" + strings.TrimLeft(id[strings.LastIndexByte(id, '_')+1:], "0")
+}
 
 func containerName(c api.Container) string {
 	switch {

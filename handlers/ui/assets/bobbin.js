@@ -41,6 +41,11 @@ function patchChildren(old, fresh) {
   for (const gone of [...unpaired.values()].flat()) gone.remove();
   let next = old.firstChild;
   for (const [kept, child] of pairs) {
+    // Spaces give way to an element that is kept. Their own turn puts them back.
+    while (kept instanceof Element && next instanceof Text) {
+      next = next.nextSibling;
+      next.previousSibling.remove();
+    }
     if (kept === next) next = next.nextSibling;
     else old.insertBefore(kept ?? child, next);
     if (kept) patch(kept, child);

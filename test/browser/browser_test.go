@@ -1,0 +1,107 @@
+package browser_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const hostile = `</pre><img id=injected src=x onerror=alert(1)>`
+
+func TestAnOperatorsVisit(t *testing.T) {
+	c, b := startCluster(t), openTab(t)
+	b.do(chromedp.Navigate(c.link))
+	b.awaitText("h1", "Overview")
+	assert.Empty(t, b.value("document.cookie"))
+
+	watchAJobArrive(c, b)
+	moveInTheTaskGrid(b)
+	followALog(c, b)
+	kill(c, b)
+	drain(c, b)
+
+	b.activate(`form[action="/ui/sign-out"] button`)
+	b.awaitText("h1", "Sign in")
+	b.do(chromedp.Navigate(c.link))
+	b.awaitText("main", "has been used")
+	b.do(chromedp.Navigate(c.run("ui")))
+	b.awaitText("h1", "Overview")
+}
+
+func watchAJobArrive(c *cluster, b tab) {
+	b.press("ga")
+	b.awaitText("h1", "Applications")
+	b.press("/", "half a word")
+	c.run("run", "--detach", "--name", hostile, "-n", "3", "--", "sh", "-c", `seq 200; echo "$0"; touch feed; exec tail -f feed`, hostile)
+	b.awaitText("tbody", hostile)
+	// The driver types the slash even though the page has taken that key.
+	assert.Contains(b.t, b.value("document.activeElement.value"), "half a word")
+
+	b.value(`document.activeElement.blur()`)
+	b.press("j", kb.Enter)
+	b.awaitText("h1", hostile)
+	b.awaitText("#tasks", "3 running")
+	assert.Equal(b.t, hostile+" · Bobbin", b.value("document.title"))
+}
+
+func moveInTheTaskGrid(b tab) {
+	b.value(`$(".grid a").focus(); getSelection().selectAllChildren($("#facts"))`)
+	selected, scrolled := b.value("getSelection().toString()"), b.value("scrollTo(0, 40); scrollY")
+	b.value(`window.axis = $("#timeline .x-axis").textContent`)
+	b.await(`$("#timeline .x-axis").textContent !== axis`)
+	assert.Equal(b.t, selected, b.value("getSelection().toString()"))
+	assert.Equal(b.t, scrolled, b.value("scrollY"))
+
+	b.press(kb.ArrowRight)
+	assert.Equal(b.t, "Task 1: running", b.value("document.activeElement.title"))
+	b.press(kb.Enter)
+	b.awaitText("#timeline", "Every try of task 1")
+}
+
+func followALog(c *cluster, b tab) {
+	b.awaitText("#log", hostile)
+	assert.Nil(b.t, b.value(`$("#injected")`))
+
+	// Headless Chromium never hides a tab, so the page is only told that it is hidden.
+	b.value(`window.hide = (is) => {
+		Object.defineProperty(document, "hidden", { value: is, configurable: true });
+		document.dispatchEvent(new Event("visibilitychange"));
+	}`)
+	b.value(`const real = fetch; window.fetches = 0; window.fetch = (...args) => (fetches++, real(...args));
+		hide(true); setTimeout(() => { window.fetchesWhileHidden = fetches; hide(false) }, 3000)`)
+	b.await(`"fetchesWhileHidden" in window`)
+	assert.Zero(b.t, b.value("fetchesWhileHidden"))
+
+	require.NoError(b.t, os.WriteFile(filepath.Join(c.home, "feed"), []byte("one\nmore\nline\n"), 0o600))
+	b.awaitText("#log", "more\nline")
+	assert.Less(b.t, b.value(`const log = $("#log"); log.scrollHeight - log.scrollTop - log.clientHeight`), 2.0)
+}
+
+func kill(c *cluster, b tab) {
+	b.activate("#kill-button")
+	b.press(kb.Tab, kb.Tab, kb.Enter)
+	b.awaitText(".heading .badge", "Killed")
+	assert.Contains(b.t, c.run("audit"), "app.kill")
+}
+
+func drain(c *cluster, b tab) {
+	b.press("gn")
+	b.awaitText("h1", "Nodes")
+	b.activate(".grid a")
+	b.await(`$("#drain-button")`)
+	b.activate("#drain-button")
+	b.press(kb.Tab, "new ")
+	b.value(`window.facts = $("#facts").textContent`)
+	b.await(`$("#facts").textContent !== facts`)
+	b.press("disks", kb.Enter)
+	b.awaitText(".heading .badge", "Decommissioned")
+	assert.Contains(b.t, c.run("audit"), "new disks")
+
+	b.activate("#resume button")
+	b.awaitText(".heading .badge", "Running")
+}
