@@ -75,11 +75,11 @@ func (c chart) strip(point int) string {
 }
 
 func (c chart) describe(point int, kinds []kind) string {
-	text := relative(c.points[point].at)
+	lines := []string{relative(c.points[point].at)}
 	for series, k := range kinds {
-		text += "\n" + k.label() + " " + percent(c.points[point].values[series])
+		lines = append(lines, k.label()+" "+percent(c.points[point].values[series]))
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 func (c chart) axis() (labels []string) {
