@@ -90,7 +90,7 @@ func nodesView(v *visit, survey *nodeSurvey) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(survey.rows) == 0 {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<p class=\"empty\">No nodes here. Add one with <code>bobbin agent</code></p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<p class=\"empty\">No nodes to show. <code>bobbin agent</code> adds one.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
