@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -44,16 +45,14 @@ func readLog(v *visit, c api.Container) *logPanel {
 	if len(list.Logs) == 0 {
 		return panel
 	}
-	// The logs come by name, so the last is stdout or else stderr.
-	logs := list.Logs[max(0, len(list.Logs)-maxLogTabs):]
-	panel.shown = logs[len(logs)-1]
-	for _, log := range list.Logs {
-		if log.Name == v.query.Get("log") {
-			panel.shown = log
-		}
+	slices.Reverse(list.Logs) // they come by name: files, stderr, stdout
+	wanted := v.query.Get("log")
+	if wanted == "" && tone(containerState(c)) == "bad" {
+		wanted = "stderr"
 	}
-	for _, log := range logs {
-		panel.tabs = append([]choice{{log.Name, v.link("log", log.Name) + "#output", log == panel.shown}}, panel.tabs...)
+	panel.shown = list.Logs[max(0, slices.IndexFunc(list.Logs, func(log api.Log) bool { return log.Name == wanted }))]
+	for _, log := range list.Logs[:min(len(list.Logs), maxLogTabs)] {
+		panel.tabs = append(panel.tabs, choice{log.Name, v.link("log", log.Name) + "#output", log == panel.shown})
 	}
 	var tail []byte
 	tail, panel.refusal = bodyOf(v.api.GetLog(v.ctx, c.ID, &api.GetLogParams{Name: &panel.shown.Name, Tail: new(int64(logTailBytes))}))

@@ -15,6 +15,7 @@ let timer;
 
 const isSelected = (node) => !getSelection().isCollapsed && getSelection().containsNode(node, true);
 const isAtEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight < 4;
+const isBeingRead = (log) => log && (!isAtEnd(log) || isSelected(log));
 const keyOf = (node) => `${node.nodeName}#${node.id ?? ""}`;
 
 function patch(old, fresh) {
@@ -23,7 +24,7 @@ function patch(old, fresh) {
     if (!isSelected(old)) old.data = fresh.data;
     return;
   }
-  if (old.id === "log" && !isAtEnd(old)) return; // someone is reading further up
+  if (old.id === "output" && isBeingRead(old.querySelector("#log"))) return;
   if (old.nodeName === "DETAILS") fresh.open = old.open;
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) old.removeAttribute(name);
