@@ -15,6 +15,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/handlers/contract"
 	"github.com/bobbin-cluster/bobbin/handlers/files"
 	"github.com/bobbin-cluster/bobbin/handlers/output"
+	"github.com/bobbin-cluster/bobbin/handlers/ui"
 )
 
 // Server implements the operations of the contract. Its fields are set once, before Handler is called.
@@ -30,6 +31,7 @@ type Server struct {
 	Log           *slog.Logger
 
 	inFlight ledger
+	site     *ui.Site
 }
 
 // Handler routes the contract's operations to the server.

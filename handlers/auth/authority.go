@@ -104,7 +104,7 @@ func (a *Authority) Verify(text string) (*Identity, error) {
 	if err != nil {
 		return nil, unverified(err)
 	}
-	id, expiry := &Identity{Role: c.Role, keyID: keyID, ca: c.CA}, c.ExpiresAt.Time
+	id, expiry := &Identity{Role: c.Role, Token: text, keyID: keyID, ca: c.CA}, c.ExpiresAt.Time
 	id.renewAt = expiry.Add(-expiry.Sub(c.IssuedAt.Time) / 2)
 	switch c.Role {
 	case Node:

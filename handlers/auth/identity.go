@@ -24,6 +24,7 @@ const (
 // Identity is whom a token names.
 type Identity struct {
 	Role    Role
+	Token   string      // the text that was verified
 	TokenID string      // of an admin, user or join token
 	User    string      // an admin or a user; for a master, its application's owner
 	Groups  []string    // of an admin or a user

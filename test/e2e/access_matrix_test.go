@@ -78,6 +78,10 @@ var rights = map[string]struct{ allowed, target, body string }{
 	"revokeToken": {responsible, "/v1/tokens/TOKEN", ""},
 	"rotateKey":   {"admin", "/v1/keys/rotate", "{}"},
 	"listAudit":   {"admin", "/v1/audit", ""},
+
+	"createSignInLink": {people, "/v1/sign-in-links", ""},
+	"getUsage":         {people, "/v1/usage", ""},
+	"preemptContainer": {"admin", "/v1/containers/CONTAINER/preempt", ""},
 }
 
 // stage is one set of callers and objects.
@@ -146,7 +150,7 @@ func TestEveryOperationAgainstEveryKindOfToken(t *testing.T) {
 	assert.Equal(t, totals, c.Totals(), "refused calls change nothing")
 
 	// These spoil their objects for later calls.
-	spoiling := strings.Fields("killApp finishMaster stopContainer registerNode removeNode revokeToken uploadFile")
+	spoiling := strings.Fields("killApp finishMaster stopContainer preemptContainer registerNode removeNode revokeToken uploadFile")
 	stages := 0
 	for _, op := range operations {
 		for caller := range strings.FieldsSeq(rights[op.ID].allowed) {

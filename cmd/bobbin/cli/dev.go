@@ -66,8 +66,12 @@ func runDevNode(ctx context.Context, cmd *cobra.Command, s *server.Server, node 
   bobbin run -n 4 -- sh -c 'echo task $BOBBIN_TASK_INDEX'
   bobbin top
 
+This link to the web interface works once, within five minutes, and "bobbin ui" prints another:
+
+  %s
+
 For curl and other clients, the token is in %s. Ctrl-C stops everything.
-`, s.URL, s.AdminTokenFile)
+`, s.URL, s.SignInLink(), s.AdminTokenFile)
 	noteOverriddenLogin(cmd, login)
 	select {
 	case <-ctx.Done():

@@ -135,3 +135,6 @@ func (s *Server) JoinToken(ctx context.Context) (string, error) {
 	issued, err := s.api.IssueToken(ctx, record.Caller{}, api.TokenRequest{Role: api.TokenRoleJoin, ValidForMs: ownJoinLifetime.Milliseconds()})
 	return issued.Token, err
 }
+
+// SignInLink returns a link that signs a browser in as the user who started the server.
+func (s *Server) SignInLink() string { return s.URL + s.api.SignInLink(s.AdminToken).Path }

@@ -104,7 +104,9 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.URL, s.PublicURL = port.urls(options.Names)
-	s.serve(port, s.api.Handler(routes))
+	serving, stop := context.WithCancel(context.Background())
+	s.onClose(stop)
+	s.serve(port, s.api.WithPages(serving, s.api.Handler(routes)))
 	return s, nil
 }
 
