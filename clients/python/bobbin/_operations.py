@@ -185,6 +185,10 @@ class Operations(Transport):
         """Revoke a token."""
         return self._empty("DELETE", f"/v1/tokens/{segment(id)}")
 
+    def create_sign_in_link(self) -> models.SignInLink:
+        """Make a link that signs a browser in to the web interface, once."""
+        return self._json("POST", "/v1/sign-in-links")
+
     def rotate_key(self, body: models.KeyRotation) -> models.Key:
         """Sign with a new key from now on."""
         return self._json("POST", "/v1/keys/rotate", json=body)

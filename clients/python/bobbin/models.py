@@ -574,6 +574,12 @@ class TokenList(TypedDict):
     nextPage: NotRequired[str]
 
 
+class SignInLink(TypedDict):
+    path: str
+    """Relative to the server's URL."""
+    expiresAt: str
+
+
 class KeyRotation(TypedDict):
     retireAfterMs: NotRequired[int]
     """Refuse what older keys signed after this long. Without it, those tokens last until they expire."""

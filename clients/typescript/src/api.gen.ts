@@ -753,6 +753,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sign-in-links": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a link that signs a browser in to the web interface, once
+         * @description The browser gets the caller's rights, and loses them when the caller's token ends.
+         */
+        post: operations["createSignInLink"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/keys/rotate": {
         parameters: {
             query?: never;
@@ -1782,6 +1802,12 @@ export interface components {
             tokens: components["schemas"]["Token"][];
             nextPage?: string;
         };
+        SignInLink: {
+            /** @description Relative to the server's URL. */
+            path: string;
+            /** Format: date-time */
+            expiresAt: string;
+        };
         KeyRotation: {
             /**
              * Format: int64
@@ -1962,6 +1988,7 @@ export type TokenRequest = components['schemas']['TokenRequest'];
 export type Token = components['schemas']['Token'];
 export type IssuedToken = components['schemas']['IssuedToken'];
 export type TokenList = components['schemas']['TokenList'];
+export type SignInLink = components['schemas']['SignInLink'];
 export type KeyRotation = components['schemas']['KeyRotation'];
 export type Key = components['schemas']['Key'];
 export type AuditEntry = components['schemas']['AuditEntry'];
@@ -3000,6 +3027,27 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    createSignInLink: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The link. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInLink"];
+                };
             };
             default: components["responses"]["Refusal"];
         };
