@@ -2,13 +2,17 @@
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINT := go tool -modfile=test/lint/go.mod golangci-lint
 
-.PHONY: build test lint generate generate-go drift bench chaos
+.PHONY: build test test-browser lint generate generate-go drift bench chaos
 
 build:
 	CGO_ENABLED=0 go build -o bin/bobbin ./cmd/bobbin
 
 test:
 	go test $(RACE) ./...
+
+# It needs Chromium or Chrome on the PATH.
+test-browser: build
+	go -C test/browser test -count=1 .
 
 chaos:
 	go test ./test/chaos -count=1 -v -timeout 30m -args -faults 220
@@ -20,6 +24,7 @@ lint:
 	go vet ./...
 	GOOS=darwin go vet ./...
 	$(LINT) run
+	linter="$$($(LINT:tool=tool -n))" && cd test/browser && "$$linter" run
 
 generate: generate-go generate-clients
 
@@ -27,7 +32,8 @@ generate-go:
 	go generate ./...
 
 drift: generate-go
-	git diff --exit-code -- '*.gen.go'
+	git diff --exit-code -- '*.gen.go' '*_templ.go'
 	go mod tidy -diff
+	go -C test/browser mod tidy -diff
 
 include test/clients/clients.mk
