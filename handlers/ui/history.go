@@ -48,7 +48,8 @@ type history struct {
 // KeepHistory samples the cluster's totals for the overview's charts, until the context ends.
 func (s *Site) KeepHistory(ctx context.Context, totals func(context.Context) (api.Cluster, error)) {
 	for ticks := time.Tick(sampleEvery); ; {
-		if cluster, err := totals(ctx); err == nil {
+		// Until the gate opens, the capacity lacks the nodes that have not reported, and the cluster would seem full.
+		if cluster, err := totals(ctx); err == nil && cluster.Gate.Open {
 			s.history.add(sampleOf(cluster))
 		}
 		select {

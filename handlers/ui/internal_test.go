@@ -56,7 +56,7 @@ func TestHistoryAndItsChartAreBounded(t *testing.T) {
 		ctx, stop := context.WithTimeout(t.Context(), day+time.Hour)
 		defer stop()
 		site.KeepHistory(ctx, func(context.Context) (api.Cluster, error) {
-			return api.Cluster{Capacity: api.Total{MemoryMiB: 8, Vcores: 4}, Used: api.Total{MemoryMiB: 2, Vcores: 2}}, nil
+			return api.Cluster{Capacity: api.Total{MemoryMiB: 8, Vcores: 4}, Used: api.Total{MemoryMiB: 2, Vcores: 2}, Gate: api.Gate{Open: true}}, nil
 		})
 		samples := site.history.since(time.Time{})
 		require.Len(t, samples, maxSamples)
@@ -67,6 +67,14 @@ func TestHistoryAndItsChartAreBounded(t *testing.T) {
 		assert.Equal(t, []string{"1d ago", "18h ago", "12h ago", "6h ago", "now"}, c.axis())
 		assert.Equal(t, "1m ago", newChart(samples[maxSamples-1:], day).axis()[0])
 	})
+}
+
+func TestHistoryLeavesOutTheWaitForNodesAfterARestart(t *testing.T) {
+	site := New(http.NotFoundHandler())
+	ctx, stop := context.WithCancel(t.Context())
+	stop()
+	site.KeepHistory(ctx, func(context.Context) (api.Cluster, error) { return api.Cluster{Gate: api.Gate{WaitingFor: 1}}, nil })
+	assert.Empty(t, site.history.since(time.Time{}))
 }
 
 func TestOneFailureShowsAmongAMillionTasks(t *testing.T) {
