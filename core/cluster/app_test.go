@@ -194,3 +194,14 @@ func TestLatestConfigurationWins(t *testing.T) {
 	require.Equal(t, applied, start(file))
 	require.Equal(t, edited, start(edited))
 }
+
+func TestConfiguredGroupsCountInAccessLists(t *testing.T) {
+	w := newWorld(t)
+	w.configure(`{groups: {science: [analyst], leads: [manager]},
+	  queues: [{name: lab, submit: {groups: [science]}, administer: {groups: [leads]}}]}`)
+
+	_, err := w.Submit(record.Caller{User: "intern"}, cluster.SubmitRequest{Submission: record.Submission{Queue: "lab"}})
+	require.ErrorContains(t, err, "intern")
+	_, err = w.Kill(record.Caller{User: "manager"}, w.submit(record.Submission{Queue: "lab"}))
+	require.NoError(t, err)
+}

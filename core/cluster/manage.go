@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
@@ -12,9 +13,15 @@ import (
 // ErrNotLive means that an application has settled or never existed. History knows which.
 var ErrNotLive = errors.New("the application is not live")
 
+// withGroups adds the groups that the configuration gives the caller to those in the token.
+func (s *State) withGroups(by record.Caller) record.Caller {
+	by.Groups = slices.Concat(by.Groups, s.config.GroupsOf(by.User))
+	return by
+}
+
 // MayChange refuses all but the application's owner and the administrators of its queue.
 func (s *State) MayChange(by record.Caller, a *record.App) error {
-	if by.Sees(a) || s.scheduler.MayAdminister(a.Queue, by) {
+	if by.Sees(a) || s.scheduler.MayAdminister(a.Queue, s.withGroups(by)) {
 		return nil
 	}
 	return refusal.Forbidden.New("not_owner", "%s belongs to %s: only its owner and administrators can change it", a.ID, a.User)
@@ -82,7 +89,7 @@ func (s *State) UpdateApp(by record.Caller, id ids.App, update AppUpdate) (AppVi
 	if a.State.Ended() {
 		return AppView{}, AlreadyEnded(&a.App)
 	}
-	if err := s.scheduler.Update(a.scheduled, update.Queue, update.Priority, by); err != nil {
+	if err := s.scheduler.Update(a.scheduled, update.Queue, update.Priority, s.withGroups(by)); err != nil {
 		return AppView{}, err
 	}
 	a.Queue, a.Priority = a.scheduled.Queue(), a.scheduled.Priority()

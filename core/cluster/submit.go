@@ -81,7 +81,7 @@ func (s *State) checkSubmission(by record.Caller, req SubmitRequest) error {
 // admit passes the submission through its queue's rules, and adds the application if they allow it.
 func (s *State) admit(by record.Caller, sub record.Submission) (*app, error) {
 	id := s.nextAppID()
-	scheduled, err := s.scheduler.Admit(appSpec(id, by, sub))
+	scheduled, err := s.scheduler.Admit(s.appSpec(id, by, sub))
 	if err != nil {
 		return nil, err
 	}
@@ -111,9 +111,9 @@ func (s *State) admit(by record.Caller, sub record.Submission) (*app, error) {
 
 func (s *State) nextAppID() ids.App { return ids.App{Epoch: s.counters.Epoch, Seq: s.counters.App + 1} }
 
-func appSpec(id ids.App, by record.Caller, sub record.Submission) scheduler.AppSpec {
+func (s *State) appSpec(id ids.App, by record.Caller, sub record.Submission) scheduler.AppSpec {
 	return scheduler.AppSpec{
-		ID: id, Name: sub.Name, User: by.User, Groups: by.Groups, Admin: by.Admin,
+		ID: id, Name: sub.Name, User: by.User, Groups: s.withGroups(by).Groups, Admin: by.Admin,
 		Queue: sub.Queue, Priority: sub.Priority,
 	}
 }
@@ -160,7 +160,7 @@ type AskVerdict struct {
 
 // CheckAsk tries a submission and one of its asks, and keeps neither.
 func (s *State) CheckAsk(by record.Caller, sub record.Submission, wish Ask) (AskVerdict, error) {
-	scheduled, err := s.scheduler.Admit(appSpec(s.nextAppID(), by, sub))
+	scheduled, err := s.scheduler.Admit(s.appSpec(s.nextAppID(), by, sub))
 	if err != nil {
 		return AskVerdict{}, err
 	}
