@@ -37,7 +37,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Jobs:", jobCommands(), appCommands())
 	addGroup(root, "The cluster:", operatorCommands(), agentCommands(), backupCommands(),
-		[]*cobra.Command{usageCommand(), simulateCommand()})
+		[]*cobra.Command{usageCommand(), simulateCommand(), benchCommand()})
 	root.AddCommand(versionCommand(), testClusterCommand())
 	return root
 }

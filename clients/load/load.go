@@ -1,0 +1,106 @@
+// Package load drives a server with pretend nodes and masters through the public API, and measures it.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+// The bounds of one run.
+const (
+	MaxNodes    = 50_000
+	MaxMasters  = 10_000
+	MaxSlots    = 1024
+	MaxDuration = 10 * time.Minute
+)
+
+// warmUp is how long the load runs before it is measured, so that the first rush of asks is not.
+const warmUp = time.Second
+
+// Options describe the load.
+type Options struct {
+	Nodes, Slots, Masters int
+	Duration              time.Duration
+	Queue                 string
+	// Rate is how many containers a second the masters ask for. If it is zero,
+	// they ask for a new one whenever one completes, and so keep every slot busy.
+	Rate int
+	// Connect returns a new client that carries an admin token.
+	Connect func() (*client.Client, error)
+}
+
+// Result is what the masters saw. A container counts once its completion has reached its master.
+type Result struct {
+	Nodes               int       `json:"nodes"`
+	Masters             int       `json:"masters"`
+	Seconds             float64   `json:"seconds"`
+	Containers          int       `json:"containers"`
+	ContainersPerSecond float64   `json:"containersPerSecond"`
+	AskToGrant          Latencies `json:"askToGrantMs"`
+	AskToCompletion     Latencies `json:"askToCompletionMs"`
+}
+
+func (o Options) check() error {
+	var errs []error
+	within := func(name string, value, least, most int) {
+		if value < least || value > most {
+			errs = append(errs, fmt.Errorf("%s is %d, and must be from %d to %d", name, value, least, most))
+		}
+	}
+	within("nodes", o.Nodes, 1, MaxNodes)
+	within("masters", o.Masters, 1, MaxMasters)
+	within("slots", o.Slots, 1, MaxSlots)
+	within("rate", o.Rate, 0, maxAskCount/int((MaxDuration+warmUp).Seconds()))
+	if o.Duration <= 0 || o.Duration > MaxDuration {
+		errs = append(errs, fmt.Errorf("duration is %s, and must be above 0 and at most %s", o.Duration, MaxDuration))
+	}
+	return errors.Join(errs...)
+}
+
+// Run makes the load, and removes its applications, nodes and tokens afterwards, even if ctx has ended.
+func Run(ctx context.Context, options Options) (_ Result, err error) {
+	if err := options.check(); err != nil {
+		return Result{}, err
+	}
+	cast, err := newCast(options)
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { err = errors.Join(err, cast.dismiss(context.WithoutCancel(ctx))) }()
+	if err := cast.assemble(ctx); err != nil {
+		return Result{}, err
+	}
+
+	start := time.Now()
+	measured := period{from: start.Add(warmUp), to: start.Add(warmUp + options.Duration)}
+	drivers := make([]*driver, len(cast.masters))
+	group, running := errgroup.WithContext(ctx)
+	for i, m := range cast.masters {
+		drivers[i] = newDriver(m, cast.ask, options, i, measured)
+		group.Go(func() error { return drivers[i].run(running) })
+	}
+	if err := group.Wait(); err != nil {
+		return Result{}, err
+	}
+	return summarize(options, drivers), nil
+}
+
+func summarize(options Options, drivers []*driver) Result {
+	var granted, completed histogram
+	for _, d := range drivers {
+		granted.merge(d.granted.latencies)
+		completed.merge(d.completed.latencies)
+	}
+	seconds := options.Duration.Seconds()
+	return Result{
+		Nodes: options.Nodes, Masters: options.Masters, Seconds: seconds,
+		Containers: completed.total, ContainersPerSecond: float64(completed.total) / seconds,
+		AskToGrant: granted.percentiles(), AskToCompletion: completed.percentiles(),
+	}
+}
