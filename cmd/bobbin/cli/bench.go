@@ -32,9 +32,12 @@ history and push real ones out of it, so do not aim this at a cluster that is in
 			if err != nil {
 				return err
 			}
-			return showLine(cmd, result, fmt.Sprintf("%.0f containers/s: %d in %g s, on %d nodes for %d masters\n%s\n%s",
-				result.ContainersPerSecond, result.Containers, result.Seconds, result.Nodes, result.Masters,
-				latencyLine("ask to grant", result.AskToGrant), latencyLine("ask to completion", result.AskToCompletion)))
+			return show(cmd, result, &table{rows: []string{
+				fmt.Sprintf("%.0f containers/s: %d in %g s, on %d nodes for %d masters",
+					result.ContainersPerSecond, result.Containers, result.Seconds, result.Nodes, result.Masters),
+				latencyLine("ask to grant", result.AskToGrant),
+				latencyLine("ask to completion", result.AskToCompletion),
+			}})
 		},
 	}
 	flags := cmd.Flags()
@@ -49,5 +52,5 @@ history and push real ones out of it, so do not aim this at a cluster that is in
 }
 
 func latencyLine(name string, ms load.Latencies) string {
-	return fmt.Sprintf("%-18s p50 %.1f ms, p90 %.1f ms, p99 %.1f ms, worst %.1f ms", name, ms.P50, ms.P90, ms.P99, ms.Max)
+	return fmt.Sprintf("%s\tp50 %.1f ms, p90 %.1f ms, p99 %.1f ms, worst %.1f ms", name, ms.P50, ms.P90, ms.P99, ms.Max)
 }
