@@ -18,6 +18,8 @@ type Authority struct {
 	// CA is the fingerprint of the server's own CA, by which clients pin it. It is empty if there is none.
 	CA  string
 	Now func() time.Time
+
+	memory signatureMemory
 }
 
 type claims struct {
@@ -95,12 +97,7 @@ func (a *Authority) Renew(id *Identity) (string, error) {
 // attempt is still current is for the core to say.
 func (a *Authority) Verify(text string) (*Identity, error) {
 	saved, now := a.Credentials(), a.Now()
-	var c claims
-	var keyID string
-	_, err := parser.ParseWithClaims(text, &c, func(token *jwt.Token) (any, error) {
-		keyID, _ = token.Header[keyIDHeader].(string)
-		return secret(saved.Keys, keyID, now)
-	})
+	c, keyID, err := a.read(text, saved.Keys, now)
 	if err != nil {
 		return nil, unverified(err)
 	}
