@@ -99,6 +99,7 @@ func (a *Allocation) check(names resource.Names) error {
 		known(names, a.Source, "increment", a.Increment.names()),
 		known(names, a.Source, "minimum", a.Minimum.names()),
 		known(names, a.Source, "maximum", a.Maximum.names()),
+		positive(a.Source, "patience", a.Patience),
 		positive(a.Source, "startWithin", a.StartWithin),
 	)
 }

@@ -42,6 +42,7 @@ type Allocation struct {
 	AllowZero     bool          `yaml:"allowZero"`
 	Strategy      Strategy      `yaml:"strategy"`
 	LocalityDelay time.Duration `yaml:"localityDelay"`
+	Patience      time.Duration `yaml:"patience"`
 	StartWithin   time.Duration `yaml:"startWithin"`
 }
 
@@ -115,6 +116,7 @@ func defaults() *Config {
 		Allocation: Allocation{
 			Increment:     Size{resource.Memory: 32, resource.Vcores: resource.Unit / 10},
 			LocalityDelay: 3 * time.Second,
+			Patience:      5 * time.Minute,
 			StartWithin:   10 * time.Minute,
 		},
 		Preemption: Preemption{Enabled: true, After: time.Second, Grace: 15 * time.Second},

@@ -47,6 +47,7 @@ type account struct {
 	won      vector // the part of used that preemption has won
 	held     vector // for reservations
 	promised vector // the part of held that preemption is freeing
+	lasting  vector // the part of used that a claim has waited for in vain
 
 	user    string
 	users   map[string]*account // in a queue's account
@@ -108,6 +109,7 @@ func (s *Scheduler) unlink(a *account) {
 	user := a.parent
 	a.addToAncestors(-1)
 	for above := user; above != nil; above = above.parent {
+		above.lasting = vector{}
 		s.liftLimit(above)
 	}
 	if a.masterCount > 0 {
@@ -173,7 +175,12 @@ func (a *account) refile() {
 	if a.parent.ordering.looksAtApps() {
 		next = a.nextApp()
 	}
-	a.parent.children.Put(&a.item, a.key(next), index.Offer{Mask: mask})
+	offer := a.children.Sum()
+	if a.kind == appAccount {
+		offer = a.classes.Sum()
+	}
+	offer.Mask = mask
+	a.parent.children.Put(&a.item, a.key(next), offer)
 }
 
 // nextApp returns the first application that waits below the account, whatever it waits for.
@@ -185,44 +192,51 @@ func (a *account) nextApp() *account {
 }
 
 // first returns the class that is next among those with one of the wanted bits, or nil.
-func (a *account) first(wanted uint64) *class {
-	want := index.Offer{Mask: wanted & a.mask()}
-	if want.Mask == 0 {
+func (a *account) first(wanted uint64) *class { return a.find(index.Offer{Mask: wanted}) }
+
+// find returns the class that is next among those that offer what is wanted, or nil.
+func (a *account) find(want index.Offer) (best *class) {
+	if want.Mask &= a.mask(); want.Mask == 0 {
 		return nil
 	}
-	if a.kind == appAccount {
-		return a.classes.First(index.Ascending, want).Value
+	if it := a.classes.First(index.Ascending, want); it != nil {
+		return it.Value
 	}
-	it := a.children.First(index.Ascending, want)
-	best := it.Value.first(want.Mask)
-	if !a.ordering.looksAtApps() {
-		return best
-	}
-	// A child is filed under its first application, which may not be the one that was found.
-	key := it.Value.key(best.account)
-	if key == *it.Key() {
-		return best
-	}
-	for it = it.Next(index.Ascending, want); it != nil && it.Key().Less(&key); it = it.Next(index.Ascending, want) {
-		c := it.Value.first(want.Mask)
-		if k := it.Value.key(c.account); k.Less(&key) {
-			best, key = c, k
+	var bestKey index.Key
+	for it := a.children.First(index.Ascending, want); it != nil; it = it.Next(index.Ascending, want) {
+		if best != nil && !it.Key().Less(&bestKey) {
+			break
+		}
+		c := it.Value.find(want)
+		if c == nil {
+			continue
+		}
+		if !a.ordering.looksAtApps() || it.Value.kind == appAccount {
+			return c
+		}
+		// A child is filed under its first application, which may not be the one that was found.
+		if key := it.Value.key(c.account); key == *it.Key() {
+			return c
+		} else if best == nil || key.Less(&bestKey) {
+			best, bestKey = c, key
 		}
 	}
 	return best
 }
 
 // waiting yields the classes that wait below the account, in order. Nothing may change meanwhile.
-func (a *account) waiting(yield func(*class) bool) { a.yieldWaiting(yield) }
+func (a *account) waiting(yield func(*class) bool) { a.yieldWith(waitingBit, yield) }
 
-func (a *account) yieldWaiting(yield func(*class) bool) bool {
-	for c := range a.classes.All {
-		if !yield(c) {
+// yieldWith yields those with one of the wanted bits, and reports whether it came to the end.
+func (a *account) yieldWith(wanted uint64, yield func(*class) bool) bool {
+	want := index.Offer{Mask: wanted}
+	for it := a.classes.First(index.Ascending, want); it != nil; it = it.Next(index.Ascending, want) {
+		if !yield(it.Value) {
 			return false
 		}
 	}
-	for child := range a.children.All {
-		if !child.yieldWaiting(yield) {
+	for it := a.children.First(index.Ascending, want); it != nil; it = it.Next(index.Ascending, want) {
+		if !it.Value.yieldWith(wanted&it.Mask(), yield) {
 			return false
 		}
 	}

@@ -22,6 +22,7 @@ type Allocation struct {
 	leaving  bool  // it is being stopped, or has been warned
 	resizing bool  // it is in Scheduler.resizing
 	won      bool  // its room was preempted for it
+	lasting  bool  // a reservation has waited in vain for its end
 	released bool
 }
 
@@ -75,6 +76,9 @@ func (s *Scheduler) Release(al *Allocation) {
 // afterShrinking wakes all that waited for what the allocation has given up.
 func (s *Scheduler) afterShrinking(al *Allocation) {
 	c, n := al.class, al.node
+	if al.lasting {
+		s.forgetLasting(al)
+	}
 	for a := c.account.parent; a != nil; a = a.parent {
 		s.liftLimit(a)
 	}

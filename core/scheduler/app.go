@@ -186,10 +186,7 @@ func (s *Scheduler) Lifetime(a *App, asked time.Duration) (time.Duration, error)
 func (s *Scheduler) Headroom(a *App) resource.Amounts {
 	p := s.pool(*a.queue.settings.DefaultPartition)
 	s.entitle(p)
-	var room vector
-	for _, source := range p.sources {
-		room.Add(&source.free)
-	}
+	room := freeIn(p.sources)
 	start := a.queue.accounts[p.number]
 	user := start.users[a.user]
 	if user == nil {

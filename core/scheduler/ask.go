@@ -32,6 +32,7 @@ type class struct {
 	gang       bool
 	local      bool // it prefers some nodes or racks
 	impossible bool // it names a resource for which there is no dimension
+	backlogged bool // it is parked until the pool has room for it
 	direction  index.Direction
 	state      classState
 	app        *App
@@ -50,6 +51,7 @@ type class struct {
 	bit              uint64 // its shape's, while it waits
 	ticket           int64  // rises whenever it is woken, which voids its places on waitlists
 	reservation      *reservation
+	reservedAt       record.Time // when it first reserved for its next grant; 0 if it has not
 	item             index.Item[*class]
 
 	placement record.Placement
@@ -148,7 +150,11 @@ func (s *Scheduler) SetWaiting(k *Ask, n int) {
 	case wasIdle:
 		c.bit = c.pool.shapes.acquire(c)
 		s.reconsider(c)
-	case c.gang || c.first != oldest:
+	case c.gang:
+		c.pool.shapes.release(c.bit)
+		c.bit = c.pool.shapes.acquire(c)
+		s.reconsider(c)
+	case c.first != oldest:
 		s.wake(c)
 	}
 	s.changed()
@@ -187,7 +193,7 @@ func (c *class) lower(k *Ask, n int) {
 func (s *Scheduler) retire(c *class) {
 	s.unpark(c)
 	c.pool.shapes.release(c.bit)
-	c.bit = 0
+	c.bit, c.reservedAt = 0, 0
 	if c.gang {
 		c.pool.gangIsNext = false
 	}
@@ -208,13 +214,16 @@ func (c *class) refile() {
 		c.account.classes.Remove(&c.item)
 		return
 	}
-	mask := uint64(waitingBit)
-	switch c.state {
+	var offer index.Offer
+	if c.backlogged {
+		offer = c.shownNeed()
+	}
+	switch offer.Mask |= waitingBit; c.state {
 	case ready:
-		mask |= c.bit
+		offer.Mask |= c.bit
 	case stuck:
-		mask |= stuckBit
+		offer.Mask |= stuckBit
 	case aside:
 	}
-	c.account.classes.Put(&c.item, c.key(), index.Offer{Mask: mask})
+	c.account.classes.Put(&c.item, c.key(), offer)
 }

@@ -254,6 +254,9 @@ func (w *world) auditNoIdleRoom(k *simAsk) {
 		for _, h := range n.holds {
 			if h.reservation != c.reservation {
 				room.Sub(&h.room)
+				if k.isMaster && !h.reservation.forced && !c.leavesRoomFor(h) {
+					room = vector{}
+				}
 			}
 		}
 		for count := 1; count <= c.batch() && new(footprint(size, count)).Fits(&room); count++ {

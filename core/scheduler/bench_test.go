@@ -49,7 +49,7 @@ func BenchmarkPlacement(b *testing.B) {
 		return record.Placement{Tags: tags, Constraint: &record.Constraint{AntiAffinity: &record.TagRule{Tags: tags}}}
 	}})
 	run("packed", load{placement: func(*bench, int) record.Placement { return record.Placement{Strategy: record.Pack} }})
-	run("95-percent-full", load{full: 0.95})
+	run("95-percent-full", load{full: 0.97}) // some of that demand waits, because the nodes are fragmented
 	run("ask-per-container", load{ownAsks: true})
 	run("one-release-a-round", load{full: 1, batch: 1})
 	run("preempting", load{policy: config.Capacity, full: 1, guarantee: true})
@@ -106,13 +106,7 @@ func benchConfig(l load) string {
 func newBench(tb *testing.B, l load) *bench {
 	const nodeGiB, nodeCores = 128, 32
 	b := &bench{load: l, Rand: rand.New(rand.NewPCG(1, 2)), b: tb, s: newWorld(tb, benchConfig(l)).s, now: dawn}
-	for i := range l.nodes {
-		m := record.Machine{Name: fmt.Sprint("n", i), Rack: fmt.Sprint("/r", i/40), Resources: resource.FromCounts(nodeGiB*1024, nodeCores, nil)}
-		n, err := b.s.AddNode(m)
-		require.NoError(tb, err)
-		b.s.SetOpen(n, true)
-		b.machines = append(b.machines, m)
-	}
+	b.machines = addBenchNodes(tb, b.s, l.nodes, nodeGiB, nodeCores)
 	apps := make([]*benchApp, l.apps)
 	for i := range apps {
 		handle, err := b.s.Admit(AppSpec{

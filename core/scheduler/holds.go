@@ -25,13 +25,13 @@ type option struct {
 
 // freeableOn returns the room that is worth waiting for on a node. Masters' room is not: they may
 // be waiting for the very tasks that a reservation keeps out. Nor is that of the class's own
-// containers, since each of them leaves room for the next without any help.
+// containers, since each of them leaves room for the next without any help. Nor is that of lasting ones.
 func (c *class) freeableOn(n *Node) vector {
 	room := n.capacity
 	room.Sub(&n.masters)
-	if c.running > 0 && !c.master {
+	if c.running > 0 && !c.master || n.stalled {
 		for _, al := range n.running {
-			if al.class == c {
+			if al.class == c && !c.master || al.lasting && n.stalled {
 				room.Sub(al.size)
 			}
 		}

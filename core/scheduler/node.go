@@ -23,6 +23,7 @@ type Node struct {
 	holds   []*hold
 	cards   cards
 	open    bool
+	stalled bool  // a reservation has waited here in vain for the lasting containers
 	special uint8 // 1 if it has custom resources
 	listed  uint8 // bit 0: in its pool's freed list; bit 1: in the borrower's
 	warned  int32 // allocations
@@ -163,7 +164,7 @@ func (s *Scheduler) leave(n *Node) {
 	n.recount()
 	p.total.Sub(&n.counted)
 	n.counted, p.largest = vector{}, vector{}
-	p.nodes = without(p.nodes, n)
+	p.nodes, p.masterHosts = without(p.nodes, n), without(p.masterHosts, n)
 	p.present.Sub(&n.capacity)
 	p.resized()
 	if n.rack.nodes = without(n.rack.nodes, n); len(n.rack.nodes) == 0 {

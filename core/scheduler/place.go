@@ -42,7 +42,11 @@ func (s *Scheduler) roomOn(c *class, n *Node) obstacle {
 	}
 	room := n.free
 	for _, h := range n.holds {
-		if !s.mayUseHeld(c, h.reservation) {
+		switch {
+		case s.mayUseHeld(c, h.reservation):
+		case c.master && !h.reservation.forced && !c.leavesRoomFor(h):
+			room = vector{}
+		default:
 			room.Sub(&h.room)
 		}
 	}
@@ -84,9 +88,13 @@ func (s *Scheduler) findNode(c *class, accept func(*Node) bool) *Node {
 		}
 	}
 	for n := range c.search(c.direction, c.want) {
-		if accept(n) {
-			return n
+		if !accept(n) {
+			continue
 		}
+		if c.master && c.direction == index.Ascending {
+			return c.pool.besideMasters(n, accept)
+		}
+		return n
 	}
 	for n := range c.heldNodes(func(r *reservation) bool { return s.mayUseHeld(c, r) }) {
 		if accept(n) {
@@ -207,14 +215,7 @@ func (s *Scheduler) book(c *class) bool {
 
 // poolHasRoom is a quick test that a gang is worth trying.
 func (c *class) poolHasRoom() bool {
-	var free vector
-	for _, p := range c.sources() {
-		free.Add(&p.free)
-	}
-	need := c.size.Times(c.waiting)
-	if c.size[resource.GPUDim] < resource.Unit {
-		need[resource.GPUDim] = 0 // free counts only one fraction on each node
-	}
+	need, free := c.need(), freeIn(c.sources())
 	return need.Fits(&free)
 }
 

@@ -31,11 +31,13 @@ type pool struct {
 	sources  []*pool
 	borrower *pool
 
-	shapes     shapes
-	freed      []*Node // have gained room since the classes that wait were last looked at
-	roomWait   waitlist
-	masterWait waitlist
-	masterFull []*account // have masters that wait for the master share
+	shapes      shapes
+	freed       []*Node // have gained room since the classes that wait were last looked at
+	roomWait    waitlist
+	backlog     backlog
+	masterWait  waitlist
+	masterFull  []*account // have masters that wait for the master share
+	masterHosts []*Node
 
 	reservations []*reservation
 	due          []*reservation // worth trying again
@@ -81,6 +83,13 @@ func (p *pool) resized() {
 	if p.borrower != nil {
 		p.borrower.outdated = true
 	}
+}
+
+func freeIn(pools []*pool) (free vector) {
+	for _, p := range pools {
+		free.Add(&p.free)
+	}
+	return free
 }
 
 func (p *pool) largestNode() *vector {

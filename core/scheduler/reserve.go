@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -30,6 +31,9 @@ type reservation struct {
 	charged vector // to each of its accounts
 	// startsBy is when the time limits of the containers in its way will have made room.
 	startsBy record.Time
+
+	reviewAt     record.Time // 0 for a forced one
+	blockerCount int         // at its last review
 }
 
 // hold is a reservation's part on one node.
@@ -114,11 +118,15 @@ func (s *Scheduler) overtaken(c *class) *class {
 
 func (s *Scheduler) reserveAheadOf(c *class) {
 	for ahead := s.overtaken(c); ahead != nil; ahead = s.overtaken(c) {
-		if o := s.limits(ahead); o.passed() {
-			s.reserve(ahead)
-		} else if !s.claim(ahead, o) {
-			s.park(ahead, o, aside)
-		}
+		s.reserveOrPark(ahead)
+	}
+}
+
+func (s *Scheduler) reserveOrPark(c *class) {
+	if o := s.limits(c); o.passed() {
+		s.reserve(c)
+	} else if !s.claim(c, o) {
+		s.park(c, o, aside)
 	}
 }
 
@@ -151,7 +159,7 @@ func (s *Scheduler) claim(c *class, o obstacle) bool {
 
 // couldEverFitUnder is to an account's max what freeableOn is to a node.
 func (c *class) couldEverFitUnder(a *account) bool {
-	need, room := c.size.Times(c.batch()), a.max.Beyond(&a.masters)
+	need, room := c.size.Times(c.batch()), a.max.Beyond(&a.masters).Beyond(&a.lasting)
 	if !c.master {
 		room.AddTimes(&c.size, -c.running)
 	}
@@ -163,6 +171,10 @@ func (s *Scheduler) begin(r *reservation, count int, o obstacle) {
 	r.serial, r.startsBy, c.reservation = s.nextSerial(), unknownTime, r
 	c.pool.reservations = append(c.pool.reservations, r)
 	r.recharge(count)
+	if !r.forced {
+		c.reservedAt = cmp.Or(c.reservedAt, s.now)
+		s.scheduleReview(r)
+	}
 	for _, h := range r.holds {
 		h.reservation = r
 		h.node.holds = append(h.node.holds, h)

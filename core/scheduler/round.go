@@ -44,6 +44,7 @@ func (s *Scheduler) Schedule() Round {
 		s.wake(it.Value)
 	}
 	s.applyResizes()
+	s.reviewReservations()
 	// The default partition is last, so that it borrows only what the others leave idle.
 	for _, p := range slices.Backward(s.pools) {
 		for range maxSteps {
@@ -64,12 +65,12 @@ func (s *Scheduler) changed() { s.mayResize, s.preemptor.changed = true, true }
 
 func (s *Scheduler) hasWork() bool {
 	return slices.ContainsFunc(s.pools, func(p *pool) bool {
-		return len(p.freed)+len(p.due) > 0 || p.line().mask()&readyBits&^p.shapes.missed != 0
+		return len(p.freed)+len(p.due) > 0 || p.mayWakeBacklog() || p.line().mask()&readyBits&^p.shapes.missed != 0
 	})
 }
 
 func (s *Scheduler) nextTime() record.Time {
-	next := s.nextPreemption()
+	next := earlier(s.nextPreemption(), s.nextReviewTime())
 	if it := s.nextToRelax(); it != nil {
 		next = earlier(next, record.Time(it.Key()[0]))
 	}
@@ -93,6 +94,9 @@ func (s *Scheduler) step(p *pool) bool {
 		s.serve(p.due[0])
 		return true
 	}
+	if p.mayWakeBacklog() {
+		s.wakeBacklog(p)
+	}
 	c := p.line().first(readyBits &^ p.shapes.missed)
 	if c == nil {
 		return false
@@ -107,9 +111,18 @@ func (s *Scheduler) step(p *pool) bool {
 		s.unbook()
 		s.reserveAheadOf(c)
 	default:
-		s.grant(c)
+		s.grantOrYield(c)
 	}
 	return true
+}
+
+func (s *Scheduler) grantOrYield(c *class) {
+	if other := s.shutOut(c); other != nil {
+		s.unbook()
+		s.letAhead(other)
+		return
+	}
+	s.grant(c)
 }
 
 // try books the class's next grant, or says what is in its way.
@@ -127,6 +140,9 @@ func (s *Scheduler) grant(c *class) {
 		al.won = c.reservation != nil && c.reservation.forced
 		al.charge(1)
 		al.serial = c.turn
+	}
+	if c.reservedAt = 0; c.master {
+		c.pool.noteMasterHost(s.booked[0].node)
 	}
 	s.round.Granted = append(s.round.Granted, s.booked...)
 	if c.lower(c.first, len(s.booked)); c.waiting == 0 {

@@ -7,8 +7,8 @@
 // queues, then users, then applications. An application's equal asks form a class. A policy is
 // only the order of an account's children (order.go). One loop (round.go) takes the first class,
 // checks its limits (limits.go) and finds it a node (place.go). A class that fails is not looked
-// at again until something changes that could help it (wait.go). If it is about to be overtaken,
-// it reserves (reserve.go); if it is entitled to more, it preempts (preempt.go).
+// at again until something changes that could help it (wait.go, backlog.go). If it is about to be
+// overtaken, it reserves (reserve.go, patience.go); if it is entitled to more, it preempts (preempt.go).
 package scheduler
 
 import (
@@ -43,6 +43,8 @@ type Scheduler struct {
 	resizing  []*Allocation
 	mayResize bool
 	preemptor preemptor
+	// nextReview is when a reservation's progress may next be due for review; 0 if never.
+	nextReview record.Time
 
 	round   Round
 	booked  []*Allocation // scratch for one grant

@@ -5,35 +5,44 @@ import "math/bits"
 // Every class that waits shows bits in its accounts' indexes. Most are shapes: with one bit, all
 // the classes of a size are passed over at no cost, and brought back at no cost.
 const (
-	maxShapes  = 61
+	maxShapes  = 60
 	shapeBits  = 1<<maxShapes - 1
-	looseBit   = 1 << 61 // ready, but a gang or of a size for which no bit was left
+	backlogBit = 1 << 60 // shows its need, and waits for the pool to have that much
+	looseBit   = 1 << 61 // ready, but of a shape for which no bit was left
 	stuckBit   = 1 << 62 // has found no node, and may reserve one
 	waitingBit = 1 << 63 // wants something, whatever keeps it back
 	readyBits  = shapeBits | looseBit
 )
 
+// maxGangShapes keeps some bits from gangs, whose shapes tell only whether they pass a limit.
+const maxGangShapes = 48
+
 // shape is all of a class that decides whether it lacks room or passes a limit.
 type shape struct {
 	size          vector
+	gangOf        int
 	master, timed bool
 }
 
 // shapes gives a pool's bits to the shapes that are waited for.
 type shapes struct {
-	missed  uint64 // fit on no node
-	inUse   uint64
-	slots   [maxShapes]shape
-	classes [maxShapes]int
-	slotOf  map[shape]int
+	missed    uint64 // fit on no node
+	inUse     uint64
+	ofMasters uint64
+	slots     [maxShapes]shape
+	classes   [maxShapes]int
+	slotOf    map[shape]int
 }
 
 func (t *shapes) acquire(c *class) uint64 {
-	if c.gang || c.impossible {
+	own := shape{size: c.size, master: c.master, timed: c.timeLimit > 0}
+	if c.gang {
+		own.gangOf = c.waiting
+	}
+	slot, known := t.slotOf[own]
+	if c.impossible || c.gang && !known && bits.OnesCount64(t.inUse) >= maxGangShapes {
 		return looseBit
 	}
-	own := shape{c.size, c.master, c.timeLimit > 0}
-	slot, known := t.slotOf[own]
 	if !known {
 		if slot = len(t.slotOf); slot == maxShapes {
 			if slot = bits.TrailingZeros64(^t.inUse); slot == maxShapes {
@@ -47,7 +56,9 @@ func (t *shapes) acquire(c *class) uint64 {
 		t.slots[slot], t.slotOf[own] = own, slot
 	}
 	t.classes[slot]++
-	t.inUse |= 1 << slot
+	if t.inUse |= 1 << slot; c.master {
+		t.ofMasters |= 1 << slot
+	}
 	return 1 << slot
 }
 
@@ -59,6 +70,7 @@ func (t *shapes) release(bit uint64) {
 	if t.classes[slot]--; t.classes[slot] == 0 {
 		t.inUse &^= bit
 		t.missed &^= bit
+		t.ofMasters &^= bit
 	}
 }
 

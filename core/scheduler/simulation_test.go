@@ -102,9 +102,10 @@ func (x *chaos) configuration() string {
 scheduler: %s
 resources: [licence]
 partitions: {fast: {shared: %t}}
+allocation: {patience: %s}
 preemption: {grace: 2s%s}
 queues: [%s, %s, %s, queues: [%s, %s]}, %s, onDemand: {}}]`,
-		pick(x, "fifo", "capacity", "fair"), x.oneIn(2), x.maybe("enabled: false"),
+		pick(x, "fifo", "capacity", "fair"), x.oneIn(2), pick(x, "1s", "2h", "2h"), x.maybe("enabled: false"),
 		leaf("a"), leaf(pick(x, "b", "b", "z")), queue("p"), leaf("c"), leaf("d"), queue("own"))
 }
 
@@ -186,7 +187,7 @@ func (x *chaos) submitOne() {
 	}
 	if a.finishes = true; x.oneIn(2) {
 		master := &simAsk{app: a, name: a.spec.Name + ".master", isMaster: true}
-		master.request.Resources = resource.FromCounts(pick[int64](x, 64, 512), pick(x, 0, 0.5), nil)
+		master.request.Resources = resource.FromCounts(pick[int64](x, 64, 512, 1536), pick(x, 0, 0.5), nil)
 		_ = x.ask(master, 1)
 	}
 	x.askForTasks(a)
@@ -274,7 +275,8 @@ func (x *chaos) drain() {
 	}
 	for deadline := x.now.Add(patience); len(x.apps) > 0; {
 		x.must(x.now < deadline, "the cluster never comes to rest")
-		if x.settle(); x.nextEvent() != 0 {
+		// A review that is further off than that would only hide a deadlock.
+		if x.settle(); x.nextEvent() != 0 && x.nextEvent() < deadline {
 			x.wait(x.nextEvent().Sub(x.now))
 			continue
 		}

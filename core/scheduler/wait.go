@@ -63,7 +63,7 @@ func (s *Scheduler) wake(c *class) {
 
 func (s *Scheduler) unpark(c *class) {
 	c.ticket++
-	c.state = ready
+	c.state, c.backlogged = ready, false
 	if c.timer != nil {
 		s.relaxing.Remove(c.timer)
 	}
@@ -95,23 +95,32 @@ func (s *Scheduler) setBack(c *class, o obstacle) {
 		}
 		user.atMasterLimit |= c.bit
 		user.refresh()
-	case o.at != nil && byShape && (c.timeLimit == 0 || o.at.held == vector{}):
+	case o.at != nil && byShape && !c.mightBackfillUnder(o.at):
 		o.at.atLimit |= c.bit
 		o.at.refresh()
 	case o.at != nil:
 		s.park(c, o, aside)
-	case byShape && !c.sizeFitsSomewhere():
+	case byShape && !c.gang && !c.sizeFitsSomewhere():
 		p.shapes.missed |= c.bit
 	default:
 		s.park(c, o, stuck)
 	}
 }
 
+// mightBackfillUnder reports whether a shorter time limit could get the class below an account's max.
+func (c *class) mightBackfillUnder(a *account) bool {
+	if c.timeLimit == 0 || a.held == (vector{}) {
+		return false
+	}
+	need, room := c.size.Times(c.batch()), a.max.Beyond(&a.used)
+	return need.Fits(&room) &&
+		slices.ContainsFunc(c.pool.reservations, func(r *reservation) bool { return r.startsBy != unknownTime && r.isChargedTo(a) })
+}
+
 // park takes one class out of turn, and puts it on the lists of all that could remove the obstacle.
 func (s *Scheduler) park(c *class, o obstacle, state classState) {
 	s.unpark(c)
 	c.state = state
-	c.refile()
 	switch {
 	case o.cause == masterShare:
 		c.pool.masterWait.add(c)
@@ -119,9 +128,12 @@ func (s *Scheduler) park(c *class, o obstacle, state classState) {
 		o.at.limitWait.add(c)
 	case s.isConfined(c):
 		s.waitNearby(c)
+	case s.belongsInBacklog(c):
+		c.backlogged = true
 	default:
 		c.pool.roomWait.add(c)
 	}
+	c.refile()
 	c.rule.watch(c)
 }
 
@@ -188,7 +200,7 @@ func (s *Scheduler) takeInFreed(p *pool) {
 			return len(p.freed) > worthComparing || slices.ContainsFunc(p.freed, func(n *Node) bool { return s.mightUse(c, n) })
 		})
 	}
-	p.freed = emptied(p.freed)
+	p.freed, p.backlog.mayFit, p.backlog.stale = emptied(p.freed), true, true
 }
 
 func (s *Scheduler) wakeNearby(n *Node) {

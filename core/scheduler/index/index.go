@@ -19,18 +19,19 @@ func (k *Key) Less(other *Key) bool {
 }
 
 // Offer is what an item has, or what a search wants: any one of the bits in Mask,
-// and at least each of the three amounts.
+// and at least each of the four amounts.
 type Offer struct {
-	Mask    uint64
-	A, B, C int32
+	Mask       uint64
+	A, B, C, D int32
 }
 
-func (o Offer) meets(want Offer) bool {
-	return o.Mask&want.Mask != 0 && o.A >= want.A && o.B >= want.B && o.C >= want.C
+// Meets reports whether the offer has what is wanted.
+func (o Offer) Meets(want Offer) bool {
+	return o.Mask&want.Mask != 0 && o.A >= want.A && o.B >= want.B && o.C >= want.C && o.D >= want.D
 }
 
 func (o Offer) with(p Offer) Offer {
-	return Offer{o.Mask | p.Mask, max(o.A, p.A), max(o.B, p.B), max(o.C, p.C)}
+	return Offer{o.Mask | p.Mask, max(o.A, p.A), max(o.B, p.B), max(o.C, p.C), max(o.D, p.D)}
 }
 
 // Direction is the way in which a search goes.
@@ -72,6 +73,14 @@ func (t *Tree[T]) Mask() uint64 {
 		return 0
 	}
 	return t.root.sum.Mask
+}
+
+// Sum returns every bit and the most of each amount that some item offers.
+func (t *Tree[T]) Sum() Offer {
+	if t.root == nil {
+		return Offer{}
+	}
+	return t.root.sum
 }
 
 // Put adds an item, or gives it a new key and offer.
@@ -138,7 +147,7 @@ func (it *Item[T]) Next(d Direction, want Offer) *Item[T] {
 		for it.parent != nil && it.parent.child[d] != it {
 			it = it.parent
 		}
-		if it = it.parent; it == nil || it.own.meets(want) {
+		if it = it.parent; it == nil || it.own.Meets(want) {
 			return it
 		}
 	}
@@ -153,13 +162,13 @@ func (t *Tree[T]) All(yield func(T) bool) {
 }
 
 func (it *Item[T]) first(d Direction, want Offer) *Item[T] {
-	for ; it != nil && it.sum.meets(want); it = it.child[1-d] {
-		if near := it.child[d]; near != nil && near.sum.meets(want) {
+	for ; it != nil && it.sum.Meets(want); it = it.child[1-d] {
+		if near := it.child[d]; near != nil && near.sum.Meets(want) {
 			if found := near.first(d, want); found != nil {
 				return found
 			}
 		}
-		if it.own.meets(want) {
+		if it.own.Meets(want) {
 			return it
 		}
 	}

@@ -27,7 +27,7 @@ type Member[T any] struct {
 	Value      T
 }
 
-// Put adds a member, or gives it a new offer. The offer's mask has no bit above the lowest 32.
+// Put adds a member, or gives it a new offer. The offer's mask has no bit above the lowest 32, and D is zero.
 func (s *Shelves[T]) Put(m *Member[T], offer Offer) {
 	if m.shelf != nil && m.shelf.offer == offer {
 		return

@@ -1,0 +1,107 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+// BenchmarkPreemptionPass is one planning pass among 100,000 containers, of which half are owed to other queues.
+func BenchmarkPreemptionPass(b *testing.B) {
+	for name, victims := range map[string]string{"fruitful": "preemptible: true", "in-vain": "preemptible: false"} {
+		b.Run(name, func(b *testing.B) {
+			warned := 0
+			for b.Loop() {
+				b.StopTimer()
+				s := overrunCluster(b, victims)
+				b.StartTimer()
+				warned = len(s.Schedule().Warned)
+			}
+			b.ReportMetric(float64(warned), "warned")
+		})
+	}
+}
+
+// overrunCluster returns 5,000 nodes that one queue has filled, just when 100 applications of another may preempt.
+func overrunCluster(b *testing.B, victims string) *Scheduler {
+	s := newWorld(b, "queues: [{name: over, "+victims+"}, {name: owed, guarantee: 50%}]").s
+	addBenchNodes(b, s, 5000, 80, 20)
+	for _, queue := range []string{"over", "owed"} {
+		for i := range 100 {
+			benchAsk(b, s, AppSpec{User: fmt.Sprint("u", i), Queue: queue}, record.Request{Resources: resource.FromCounts(4096, 1, nil)}, 1000)
+		}
+		for s.Schedule().More {
+		}
+	}
+	s.Advance(dawn.Add(time.Minute))
+	return s
+}
+
+// BenchmarkGangBacklog is the end of one gang and all that follows from it, while thousands wait for 128 cores.
+func BenchmarkGangBacklog(b *testing.B) {
+	for _, limit := range []string{"100%", "50%"} {
+		for _, waiting := range []int{1000, 10_000} {
+			b.Run(fmt.Sprintf("max=%s/waiting=%d", limit, waiting), func(b *testing.B) {
+				turnOverGangs(b, newWorld(b, "queues: [{name: default, max: "+limit+"}]").s, waiting)
+			})
+		}
+	}
+}
+
+func turnOverGangs(b *testing.B, s *Scheduler, waiting int) {
+	random := rand.New(rand.NewPCG(1, 2))
+	submit := func() {
+		limit := time.Duration(1+random.IntN(600)) * time.Minute
+		request := record.Request{Resources: resource.FromCounts(1024, 1, nil), Gang: true, TimeLimit: limit}
+		benchAsk(b, s, AppSpec{User: fmt.Sprint("u", random.IntN(50))}, request, 1<<random.IntN(7))
+	}
+	addBenchNodes(b, s, 128, 1, 1)
+	for range waiting {
+		submit()
+	}
+	var running []*Allocation
+	schedule := func() {
+		for more := true; more; {
+			round := s.Schedule()
+			running, more = append(running, round.Granted...), round.More
+		}
+	}
+	for schedule(); b.Loop(); schedule() {
+		next := slices.MinFunc(running, func(a, b *Allocation) int { return cmp.Compare(a.endsAt, b.endsAt) })
+		s.Advance(next.endsAt)
+		running = slices.DeleteFunc(running, func(al *Allocation) bool {
+			if al.class == next.class {
+				s.Release(al)
+			}
+			return al.released
+		})
+		s.RemoveApp(next.class.app)
+		submit()
+	}
+}
+
+func addBenchNodes(b *testing.B, s *Scheduler, count int, gib int64, cores float64) (machines []record.Machine) {
+	for i := range count {
+		m := record.Machine{Name: fmt.Sprint("n", i), Rack: fmt.Sprint("/r", i/40), Resources: resource.FromCounts(gib*1024, cores, nil)}
+		n, err := s.AddNode(m)
+		require.NoError(b, err)
+		s.SetOpen(n, true)
+		machines = append(machines, m)
+	}
+	return machines
+}
+
+func benchAsk(b *testing.B, s *Scheduler, spec AppSpec, request record.Request, count int) {
+	a, err := s.Admit(spec)
+	require.NoError(b, err)
+	s.Activate(a)
+	s.SetWaiting(s.AddAsk(a, request, false), count)
+}
