@@ -37,6 +37,9 @@ var benchmarks = []benchmark{
 	{"run", runLatency},
 	{"idle", idleMemory},
 	{"output", outputStream},
+	{"lifecycles", lifecycles},
+	{"waiting", waiting},
+	{"large", large},
 }
 
 func main() {

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/clients/load"
+	"github.com/bobbin-cluster/bobbin/clients/pretend"
+	"github.com/bobbin-cluster/bobbin/test/harness"
+)
+
+const (
+	lifecycleTarget = 20_000
+	grantTargetMs   = 20
+
+	// The masters of a standing cluster call once, so they must be allowed to stay silent.
+	patientConfig      = "masters: {expiry: 1h}"
+	nodesPerConnection = 500
+	parallelCalls      = 64
+	fillWithin         = 10 * time.Minute
+	watchedFor         = 30 * time.Second // one whole park of a heartbeat
+)
+
+// lifecycles measures whole containers over the network, and then latency at half the rate reached.
+func lifecycles(t *trial) {
+	bench := func(rate int) (result load.Result) {
+		c := harness.StartCluster(t, "")
+		run := c.Launch(c.Command("bench", "--nodes", "1000", "--slots", "32", "--masters", "100", "--rate", strconv.Itoa(rate), "--json")).Wait()
+		require.Zero(t, run.Code, run.Stderr)
+		require.NoError(t, json.Unmarshal([]byte(run.Stdout), &result))
+		return result
+	}
+	full := bench(0).ContainersPerSecond
+	t.report(fmt.Sprintf("%.0f containers/s on 1,000 nodes for 100 masters", full), fmt.Sprintf("%d/s", lifecycleTarget), full >= lifecycleTarget)
+	half := bench(int(full / 2))
+	t.report(fmt.Sprintf("%.1f ms from ask to grant at %.0f/s, 99th percentile", half.AskToGrant.P99, half.ContainersPerSecond),
+		fmt.Sprintf("%d ms", grantTargetMs), half.AskToGrant.P99 < grantTargetMs)
+	t.note("median %.1f ms", half.AskToGrant.P50)
+}
+
+// waiting measures a server with nothing to do but a long queue.
+func waiting(t *trial) {
+	const nodes, slotsEach, apps, queued = 1000, 32, 100, 1_000_000
+	c := standingCluster(t, nodes, slotsEach, apps, (nodes*slotsEach+queued)/apps)
+	server, err := process.NewProcess(int32(c.Server.Pid()))
+	require.NoError(t, err)
+	time.Sleep(idleFor)
+	percent, err := server.Percent(watchedFor)
+	require.NoError(t, err)
+	t.report(fmt.Sprintf("%.1f%% of a core, full, with 1,000,000 containers waiting", percent), "5%", percent < 5)
+}
+
+// large measures the largest cluster that Bobbin is built for.
+func large(t *trial) {
+	const nodes, slotsEach, apps = 10_000, 100, 10_000
+	c := standingCluster(t, nodes, slotsEach, apps, nodes*slotsEach/apps)
+	time.Sleep(watchedFor)
+	resident := memoryMB(c.Server.Pid(), "VmRSS")
+	t.report(fmt.Sprintf("%.0f MB for 10,000 nodes and applications, 1,000,000 containers", resident), "2000 MB", resident < 2000)
+	t.note("%.0f MB of that is not the mapped database; the peak was %.0f MB", memoryMB(c.Server.Pid(), "RssAnon"), memoryMB(c.Server.Pid(), "VmHWM"))
+
+	c.Server.Kill()
+	start := time.Now()
+	c.RestartServer()
+	require.Equal(t, nodes*slotsEach, c.Totals().Containers)
+	took := time.Since(start)
+	t.report(fmt.Sprintf("%.1f s from a restart to the first answer", took.Seconds()), "10 s", took < 10*time.Second)
+}
+
+// standingCluster fills pretend nodes with containers that never end.
+func standingCluster(t *trial, nodes, slotsEach, apps, asksEach int) *harness.Cluster {
+	ctx, leave := context.WithCancel(context.Background())
+	c := harness.StartCluster(t, patientConfig)
+	t.Cleanup(leave)
+	var group errgroup.Group
+	group.SetLimit(parallelCalls)
+
+	joinToken := c.Token(api.TokenRoleJoin, "")
+	for first := 0; first < nodes; first += nodesPerConnection {
+		shared := c.Client(joinToken)
+		for i := first; i < min(nodes, first+nodesPerConnection); i++ {
+			group.Go(func() error {
+				size := api.Resources{MemoryMiB: int64(slotsEach) * 1024, Vcores: float64(slotsEach)}
+				_, err := pretend.Join(ctx, shared, api.NodeRegistration{Name: fmt.Sprint("node-", i), Resources: size}, pretend.ByCommand)
+				return err
+			})
+		}
+	}
+	require.NoError(t, group.Wait())
+	for range apps {
+		group.Go(func() error { return askOnce(ctx, c, asksEach) })
+	}
+	require.NoError(t, group.Wait())
+	require.Eventually(t, func() bool { return c.Totals().Containers == nodes*slotsEach }, fillWithin, time.Second)
+	return c
+}
+
+func askOnce(ctx context.Context, c *harness.Cluster, count int) error {
+	app, err := client.Decode[api.Submitted](c.Admin.SubmitApp(ctx, nil, api.Submission{Name: "standing"}))
+	if err != nil {
+		return err
+	}
+	m := c.Client(app.MasterToken)
+	defer m.Close()
+	if err := client.Done(m.RegisterMaster(ctx, api.MasterRegistration{})); err != nil {
+		return err
+	}
+	return client.Done(m.Allocate(ctx, api.AllocateRequest{Asks: []api.Ask{{
+		ID: "standing", Count: count, Resources: api.Resources{MemoryMiB: 1024, Vcores: 1},
+		Launch: &api.Launch{Command: []string{"serve"}},
+	}}}))
+}
