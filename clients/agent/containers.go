@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 	"github.com/bobbin-cluster/bobbin/clients/agent/supervisor"
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
@@ -17,7 +18,7 @@ import (
 type phase int
 
 const (
-	staging    phase = iota // its files are on their way
+	staging    phase = iota // its account is being looked up, or its files are on their way
 	supervised              // the supervisor has it
 	finishing               // its log files and results are on their way
 	completed               // only the server has yet to hear
@@ -28,6 +29,7 @@ type container struct {
 	report   api.ContainerReport
 	dirs     workspace.Dirs
 	reusable bool // its directories may serve another container
+	hasFiles bool
 	starting bool
 	unstage  context.CancelFunc
 	limits   contain.Limits
@@ -88,23 +90,47 @@ func (n *node) start(order api.StartOrder) {
 		return
 	}
 	c.limits = n.limits(order.Resources)
-	task, err := n.prepare(order, c.dirs)
+	if owner, known := n.accounts.Known(order.User); known {
+		n.startAs(c, order, owner)
+		return
+	}
+	var owner account.Account
+	n.beforeLaunch(c, func(context.Context) (err error) {
+		owner, err = n.accounts.Find(order.User)
+		return err
+	}, func(err error) {
+		if err != nil {
+			n.launch(c, supervisor.Task{}, err)
+		} else {
+			n.startAs(c, order, owner)
+		}
+	})
+}
+
+func (n *node) startAs(c *container, order api.StartOrder, owner account.Account) {
+	dirs := c.dirs
+	task, err := n.prepare(order, dirs, owner)
 	c.reusable = err == nil && order.MasterToken == "" && len(order.Launch.Files) == 0
 	if err != nil || len(order.Launch.Files) == 0 {
 		n.launch(c, task, err)
 		return
 	}
+	c.hasFiles = true
+	n.beforeLaunch(c, func(ctx context.Context) error { return n.stage(ctx, order, dirs, owner) }, func(err error) { n.launch(c, task, err) })
+}
+
+// beforeLaunch does slow work beside the node's goroutine, and then goes on unless the container has been stopped.
+func (n *node) beforeLaunch(c *container, work func(context.Context) error, then func(error)) {
 	ctx, cancel := context.WithCancel(n.ctx)
 	c.unstage = cancel
-	dirs := c.dirs
 	n.workers.Go(func() {
-		err := n.stage(ctx, order, dirs, task.Command.Account)
+		err := work(ctx)
 		n.post(func() {
 			defer cancel()
 			if ctx.Err() != nil {
-				n.complete(c, supervisor.Ended(order.ID, api.ContainerReportCauseSTOPPED, ""))
+				n.complete(c, supervisor.Ended(c.report.ID, api.ContainerReportCauseSTOPPED, ""))
 			} else {
-				n.launch(c, task, err)
+				then(err)
 			}
 		})
 	})
@@ -129,7 +155,7 @@ func (n *node) isDisksFault(c *container, err error) bool {
 	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 		return errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EIO)
 	}
-	return c.unstage == nil || c.dirs.Remove() != nil || n.health.checkDisks() != nil
+	return !c.hasFiles || c.dirs.Remove() != nil || n.health.checkDisks() != nil
 }
 
 func (n *node) stop(id string) {

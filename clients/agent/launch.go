@@ -32,7 +32,7 @@ const (
 )
 
 // prepare makes a container's directories, and works out what it is to run.
-func (n *node) prepare(order api.StartOrder, dirs workspace.Dirs) (task supervisor.Task, err error) {
+func (n *node) prepare(order api.StartOrder, dirs workspace.Dirs, owner account.Account) (task supervisor.Task, err error) {
 	launch := order.Launch
 	if len(launch.Command) == 0 {
 		return task, errors.New("the launch has no command")
@@ -43,18 +43,15 @@ func (n *node) prepare(order api.StartOrder, dirs workspace.Dirs) (task supervis
 	if err := workspace.CheckPatterns(launch.Collect); err != nil {
 		return task, err
 	}
-	command := spawn.Command{Dir: launch.Dir, OwnDir: dirs.Own}
-	if command.Account, err = n.accounts.Find(order.User); err != nil {
+	command := spawn.Command{Dir: launch.Dir, OwnDir: dirs.Own, Account: owner}
+	if command.Argv, err = n.expand(launch, dirs, owner); err != nil {
 		return task, err
 	}
-	if command.Argv, err = n.expand(launch, dirs, command.Account); err != nil {
-		return task, err
-	}
-	if command.Env, err = n.environment(order, dirs, command.Account); err != nil {
+	if command.Env, err = n.environment(order, dirs, owner); err != nil {
 		return task, err
 	}
 	task = supervisor.Task{ID: order.ID, Command: command, Grace: n.config.StopGrace, Attached: order.Attached, Collect: launch.Collect}
-	return task, n.makeDirs(dirs, command.Account, order.MasterToken)
+	return task, n.makeDirs(dirs, owner, order.MasterToken)
 }
 
 func (n *node) expand(launch api.Launch, dirs workspace.Dirs, owner account.Account) (argv []string, err error) {

@@ -15,9 +15,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sync/singleflight"
 )
 
 const (
@@ -60,13 +62,15 @@ type Policy struct {
 	File    string // remembers who was given which spare id
 }
 
-// Directory finds accounts. One goroutine uses it at a time.
+// Directory finds accounts. It is safe for concurrent use.
 type Directory struct {
 	policy  Policy
 	self    Account
-	given   map[string]uint32
-	cache   map[string]Account
-	expires time.Time
+	lookups singleflight.Group
+	cache   sync.Map // of name to Account
+
+	giving sync.Mutex
+	given  map[string]uint32
 }
 
 // Open returns a directory that follows the policy.
@@ -103,28 +107,40 @@ func (d *Directory) OnlyUser() string {
 	return d.policy.Starter
 }
 
-// Find returns the account for a user's containers.
+// Known returns the account for a user's containers if that takes no waiting.
+func (d *Directory) Known(name string) (account Account, known bool) {
+	if name == d.policy.Starter || !d.Switches() && d.OnlyUser() == "" {
+		return d.self, true
+	}
+	cached, _ := d.cache.Load(name)
+	account, known = cached.(Account)
+	return account, known
+}
+
+// Find returns the account for a user's containers. It may have to wait for a directory service.
 func (d *Directory) Find(name string) (Account, error) {
 	if only := d.OnlyUser(); only != "" && name != only {
 		return Account{}, fmt.Errorf("this node cannot switch user, so it runs only the containers of %s", only)
 	}
-	if name == d.policy.Starter || !d.Switches() {
-		return d.self, nil
-	}
-	if now := time.Now(); now.After(d.expires) {
-		d.cache, d.expires = map[string]Account{}, now.Add(cacheLife)
-	}
-	if account, cached := d.cache[name]; cached {
+	if account, known := d.Known(name); known {
 		return account, nil
 	}
+	account, err, _ := d.lookups.Do(name, func() (any, error) { return d.learn(name) })
+	return account.(Account), err
+}
+
+func (d *Directory) learn(name string) (Account, error) {
 	account, found, err := lookUp(name)
 	if err == nil && (!found || account.UID == 0) {
+		d.giving.Lock()
+		defer d.giving.Unlock()
 		account, err = d.spare(name)
 	}
 	if err != nil {
 		return Account{}, fmt.Errorf("find an account for %s: %w", name, err)
 	}
-	d.cache[name] = account
+	d.cache.Store(name, account)
+	time.AfterFunc(cacheLife, func() { d.cache.Delete(name) })
 	return account, nil
 }
 

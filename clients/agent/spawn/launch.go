@@ -39,13 +39,17 @@ type launch struct {
 	programs []string
 }
 
-// plan does the looking that needs no fork, away from the thread that forks.
+// plan does the looking that needs no fork, away from the thread that forks. A fork that waits for a
+// hung mount would hold up every container, so each path that it will use has to answer here first.
 func (l *launch) plan() {
 	l.dir = l.OwnDir
 	if l.Dir != "" && mayExist(l.Dir, true) {
 		l.dir = l.Dir
+		awaitMount(l.dir)
 	}
-	l.programs = l.candidates()
+	if l.programs = l.candidates(); len(l.programs) > 0 {
+		awaitMount(l.absolute(l.programs[0]))
+	}
 }
 
 func mayExist(path string, asDir bool) bool {

@@ -19,3 +19,5 @@ func openPipe() (ends [2]int, err error) {
 	}
 	return ends, err
 }
+
+func awaitMount(path string) { _ = syscall.Stat(path, new(syscall.Stat_t)) }

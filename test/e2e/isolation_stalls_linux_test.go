@@ -1,0 +1,62 @@
+package e2e_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/test/harness"
+)
+
+func TestAHungMountHoldsUpOnlyTheContainerThatNeedsIt(t *testing.T) {
+	t.Parallel()
+	c := oneNodeCluster(t, "")
+	mount := c.Path("hung")
+	require.NoError(t, os.Mkdir(mount, 0o755))
+	// A FUSE file system that nobody serves answers no call until its device is closed.
+	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	if err == nil {
+		defer device.Close()
+		err = syscall.Mount("hung", mount, "fuse", 0, fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", device.Fd()))
+	}
+	if err != nil {
+		t.Skip("this account cannot mount a FUSE file system: ", err)
+	}
+	t.Cleanup(func() { assert.NoError(t, syscall.Unmount(mount, syscall.MNT_DETACH)) })
+
+	stuck := c.MustRun("run", "--detach", "--", filepath.Join(mount, "program"))
+	harness.Await(t, "the task to be sent to its node", func() bool { return c.App(stuck).Tasks.Running == 1 })
+	assert.Equal(t, "fine", c.MustRun("run", "echo", "fine"))
+	require.NoError(t, device.Close())
+	assert.Equal(t, 1, c.Run("wait", stuck).Code)
+}
+
+func TestASlowLookupHoldsUpOnlyItsUsersContainers(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only a root agent looks accounts up")
+	}
+	t.Parallel()
+	c := harness.StartCluster(t, "")
+	getent := c.Write("getent", `#!/bin/sh
+cd "$(dirname "$0")"
+if [ "$2" = slow ]; then touch asked; until [ -e answer ]; do sleep 0.05; done; fi
+exit 2`)
+	require.NoError(t, os.Chmod(getent, 0o755))
+	dir := filepath.Dir(getent)
+	agent := c.With("PATH="+dir+":"+os.Getenv("PATH")).Command("agent", "--data", c.Path("n1"), "--server", c.URL,
+		"--token-file", c.Write("join", c.Token(api.TokenRoleJoin, "")), "--vcores", "4", "--memory", "8Gi", "--stop-on-exit")
+	c.Launch(agent)
+
+	slow := c.With("BOBBIN_TOKEN="+c.Token(api.TokenRoleUser, "slow")).MustRun("run", "--detach", "true")
+	harness.Await(t, "the lookup", func() bool { return syscall.Access(filepath.Join(dir, "asked"), 0) == nil })
+	assert.Equal(t, "fine", c.MustRun("run", "echo", "fine"))
+	c.Write("answer", "")
+	c.MustRun("wait", slow)
+	assert.Len(t, c.App(slow).Attempts, 1, "the lookup had to time out before the other job could run")
+}
