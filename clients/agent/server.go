@@ -17,8 +17,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 )
@@ -96,7 +94,7 @@ func (s *server) save() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(s.path, text, 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(s.path)))
+	return client.WriteSecret(s.path, text)
 }
 
 func (s *server) renew(token string) {

@@ -53,6 +53,16 @@ func TestCallsCarryTheCurrentTokenOverHTTP2(t *testing.T) {
 	}
 }
 
+func TestHTTPSToAPlainPortNamesTheFix(t *testing.T) {
+	plain := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(plain.Close)
+	c, err := client.New(client.Config{URL: "https://" + plain.Listener.Addr().String()})
+	require.NoError(t, err)
+	_, err = getApp(t.Context(), c)
+	require.ErrorContains(t, err, "write http://")
+	assert.False(t, client.Repeatable(err))
+}
+
 func TestErrorsTellRefusedFromUnreachable(t *testing.T) {
 	for name, test := range map[string]struct {
 		handler                 http.HandlerFunc

@@ -71,6 +71,9 @@ func (c *Client) unanswered(ctx context.Context, err error) error {
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("cannot trust the server at %s: %w", c.url, untrusted.Err)
 	}
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return fmt.Errorf("the server at %s does not speak TLS: for one that listens on loopback, write http:// in place of https://", c.url)
+	}
 	return &UnreachableError{URL: c.url, Err: err}
 }
 

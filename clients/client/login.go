@@ -117,13 +117,21 @@ func SaveLogin(config Config) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	// A pending file has mode 0600, where renameio.WriteFile would keep the mode of the file that it replaces.
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
+	text, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	return WriteSecret(path, text)
+}
+
+// WriteSecret replaces a file at once with one that only its owner can read, whatever the old one's mode.
+func WriteSecret(path string, content []byte) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }()
-	if err := json.NewEncoder(file).Encode(config); err != nil {
+	if _, err := file.Write(content); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()

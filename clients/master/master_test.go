@@ -159,6 +159,7 @@ func TestOneRefusedChangeDoesNotTakeOthersWithIt(t *testing.T) {
 
 func TestRenewalAndResync(t *testing.T) {
 	s := newScene(t, longExpiry)
+	require.NoError(t, os.WriteFile(s.tokenFile, []byte("first"), 0o644))
 	<-s.calls
 	ask := api.Ask{ID: "a", Count: 1, Launch: &api.Launch{Command: []string{"x"}}}
 	s.Ask(ask)
@@ -169,6 +170,9 @@ func TestRenewalAndResync(t *testing.T) {
 	saved, err := os.ReadFile(s.tokenFile)
 	require.NoError(t, err)
 	assert.Equal(t, "second\n", string(saved))
+	info, err := os.Stat(s.tokenFile)
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode())
 
 	renewed.answer <- api.AllocateReply{Resync: true}
 	assert.IsType(t, master.Resynced{}, s.event())

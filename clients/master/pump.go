@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 )
@@ -154,7 +152,7 @@ func (m *Master) renewToken(token string) {
 	if m.options.TokenFile == "" {
 		return
 	}
-	if err := renameio.WriteFile(m.options.TokenFile, []byte(token+"\n"), 0o600, renameio.WithStaticPermissions(0o600)); err != nil {
+	if err := client.WriteSecret(m.options.TokenFile, []byte(token+"\n")); err != nil {
 		m.emit(Error{Err: fmt.Errorf("saving the renewed token: %w", err)})
 	}
 }
