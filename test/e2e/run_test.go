@@ -66,7 +66,7 @@ func TestRunEndsAJobThatNobodyReads(t *testing.T) {
 	c := oneNodeCluster(t, "")
 	result := c.Launch(c.Program("sh", "-c", "bobbin run yes | head -n 1")).Wait()
 	assert.Equal(t, "y\n", result.Stdout)
-	assert.Contains(t, result.Stderr, "its output cannot be written")
+	assert.Regexp(t, `killed application_\S+, because its output cannot be written: the pipe's reader has gone`, result.Stderr)
 	c.RequireIdle()
 }
 
@@ -209,6 +209,21 @@ func TestRunPlacesTasksAsItsFlagsSay(t *testing.T) {
 	app := c.App(c.MustRun("run", "--detach", "--queue", "prod", "--priority", "-3", "true"))
 	assert.Equal(t, "root.prod", app.Queue)
 	assert.Equal(t, -3, app.Priority)
+}
+
+func TestRunKeepsToAPartitionAndPacksOrSpreads(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, "partitions: {fast: {}}")
+	c.StartAgent("plain")
+	c.StartAgent("fast1", "--partition", "fast")
+	c.StartAgent("fast2", "--partition", "fast")
+	nodesOf := func(flags ...string) []string {
+		out := c.MustRun(slices.Concat([]string{"run", "--gang", "-n", "2"}, flags, []string{"--", "sh", "-c", "echo $BOBBIN_NODE"})...)
+		return slices.Compact(slices.Sorted(strings.FieldsSeq(out)))
+	}
+	assert.Equal(t, []string{"plain"}, nodesOf("--spread"))
+	assert.Equal(t, []string{"fast1", "fast2"}, nodesOf("--partition", "fast", "--spread"))
+	assert.Regexp(t, `^fast\d$`, strings.Join(nodesOf("--partition", "fast", "--pack"), " "))
 }
 
 func TestResultsOverTheLimitFailTheTask(t *testing.T) {

@@ -27,6 +27,9 @@ type Limits struct {
 	Entries int   // files, directories and links
 }
 
+// Generous limits are for a user's own machine, where they only stop an archive that lies about its size.
+var Generous = Limits{Bytes: 1 << 40, Entries: 10_000_000}
+
 const maxLinkBytes = 4096
 
 // Unpack extracts a tar, tar.gz or zip archive of the given size into root.
@@ -43,6 +46,11 @@ func Unpack(root *os.Root, src io.ReaderAt, size int64, limits Limits) error {
 	default:
 		return Untar(root, stream, limits)
 	}
+}
+
+// Check reads an archive to its end and returns what is wrong with it, without writing anything.
+func Check(src io.ReaderAt, size int64) error {
+	return Unpack(nil, src, size, Generous)
 }
 
 // Untar extracts an uncompressed tar stream into root. Files that are there already are replaced.

@@ -27,7 +27,7 @@ type entry struct {
 // writer creates entries below a root. A symbolic link may point anywhere, as those of a
 // virtualenv do, but the root never follows one out.
 type writer struct {
-	root    *os.Root
+	root    *os.Root // nil only checks the entries
 	limits  Limits
 	bytes   int64
 	entries int
@@ -43,6 +43,8 @@ func (w *writer) add(e entry, content io.Reader) error {
 		return fmt.Errorf("%w: an entry lies more than %d directories deep", ErrLimit, maxDepth)
 	case e.size < 0 || e.size > w.limits.Bytes-w.bytes:
 		return fmt.Errorf("%w: with %q it unpacks to more than %d bytes", ErrLimit, e.name, w.limits.Bytes)
+	case e.mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+		return fmt.Errorf("entry %q is a device, pipe or socket: leave it out of the archive", e.name)
 	case w.entries >= w.limits.Entries:
 		return fmt.Errorf("%w: it has more than %d entries", ErrLimit, w.limits.Entries)
 	}
@@ -56,6 +58,12 @@ func (w *writer) add(e entry, content io.Reader) error {
 }
 
 func (w *writer) create(e entry, content io.Reader) error {
+	if w.root == nil {
+		if _, err := io.Copy(io.Discard, content); err != nil {
+			return unreadable(err)
+		}
+		return nil
+	}
 	if e.name == "." { // the target itself is not the archive's to change
 		return nil
 	}
@@ -80,10 +88,8 @@ func (w *writer) create(e entry, content io.Reader) error {
 		return w.root.Link(path.Clean(e.link), e.name)
 	case e.mode&fs.ModeSymlink != 0:
 		return w.root.Symlink(e.link, e.name)
-	case e.mode.IsRegular():
-		return w.createFile(e, content)
 	default:
-		return errors.New("it is a device, pipe or socket: leave it out of the archive")
+		return w.createFile(e, content)
 	}
 }
 

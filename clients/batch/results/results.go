@@ -25,9 +25,6 @@ const (
 	patience          = time.Minute
 )
 
-// Nodes enforce the real limits. These only stop an archive that lies about its size.
-var limits = archive.Limits{Bytes: 1 << 40, Entries: 10_000_000}
-
 type fetcher struct {
 	client  *client.Client
 	root    *os.Root
@@ -113,7 +110,7 @@ func (f *fetcher) fetch(ctx context.Context, id api.ContainerID, name string) er
 		return err
 	}
 	defer own.Close()
-	if err := archive.Untar(own, response.Body, limits); err != nil {
+	if err := archive.Untar(own, response.Body, archive.Generous); err != nil {
 		return err
 	}
 	f.fetched.Add(1)

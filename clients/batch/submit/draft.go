@@ -32,8 +32,8 @@ type Caller struct {
 type Draft struct {
 	Job        *batch.Job
 	Submission api.Submission
-	// Warning, if not empty, is something about the input that its user may not have meant.
-	Warning string
+	// Notes tell the job's user what they may not have meant or expected.
+	Notes   []string
 	uploads []upload
 }
 
@@ -79,7 +79,11 @@ func (d *Draft) read(spec *batch.Spec, caller Caller) (err error) {
 	if spec.Gang && d.Job.Tasks > batch.MaxGang {
 		return fmt.Errorf("the gang has %d tasks, and the limit is %d: use fewer and larger tasks", d.Job.Tasks, batch.MaxGang)
 	}
-	if launch.Files, err = d.ship(spec); len(launch.Files) == 0 {
+	switch launch.Files, err = d.ship(spec); {
+	case len(launch.Files) > 0:
+	case len(spec.Collect) > 0 && d.Job.Tasks > 1: // in one directory, each would hand in the others' files
+		d.Notes = append(d.Notes, "each task starts in a directory of its own, so that --collect finds only its files; ship what it needs with --file")
+	default:
 		launch.Dir = caller.Dir
 	}
 	return err

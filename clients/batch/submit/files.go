@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/archive"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
@@ -70,10 +71,11 @@ func (d *Draft) readLines(path string, from io.Reader) error {
 		defer file.Close()
 		from = file
 	}
-	checkMarkers := batch.LineCheck(d.Job.Ask.Launch.Command)
+	checkMarkers, noted := batch.LineCheck(d.Job.Ask.Launch.Command), false
 	check := func(line string) error {
-		if d.Warning == "" && strings.HasSuffix(line, " ") {
-			d.Warning = fmt.Sprintf("the line %.80q ends in a space, which its task gets too: remove such spaces if they are not meant", line)
+		if !noted && strings.HasSuffix(line, " ") {
+			noted = true
+			d.Notes = append(d.Notes, fmt.Sprintf("the line %.80q ends in a space, which its task gets too: remove such spaces if they are not meant", line))
 		}
 		return checkMarkers(line)
 	}
@@ -142,18 +144,20 @@ func (d *Draft) shipOne(path string, isArchive bool) (api.File, error) {
 	if err != nil {
 		return shipped, errors.Unwrap(err)
 	}
-	shipped.Sha256, err = d.add(path, file)
+	if shipped.Sha256, err = d.add(path, file); err == nil && isArchive {
+		err = archive.Check(file, info.Size())
+	}
 	return shipped, err
 }
 
 // pack gives the same bytes for as long as the directory does not change.
 func pack(to io.Writer, dir string) error {
 	buffered := bufio.NewWriter(to)
-	archive := tar.NewWriter(buffered)
-	if err := archive.AddFS(os.DirFS(dir)); err != nil {
+	packed := tar.NewWriter(buffered)
+	if err := packed.AddFS(os.DirFS(dir)); err != nil {
 		return err
 	}
-	return errors.Join(archive.Close(), buffered.Flush())
+	return errors.Join(packed.Close(), buffered.Flush())
 }
 
 // Upload sends the files that the server does not have yet.

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/ids"
 )
 
 const (
@@ -17,10 +20,10 @@ const (
 )
 
 // completeApp offers the newest applications as a command's first argument.
-var completeApp = firstArgument(completeFromServer(appChoices(nil)))
+var completeApp = firstArgument(withLocalRuns(completeFromServer(appChoices(nil)), func(runDir) bool { return true }))
 
 // completeLiveApp offers only those that have not ended.
-var completeLiveApp = firstArgument(completeFromServer(appChoices(&liveStates)))
+var completeLiveApp = firstArgument(withLocalRuns(completeFromServer(appChoices(&liveStates)), func(d runDir) bool { return d.has(runLoginFile) }))
 
 var liveStates = []api.AppState{api.AppStateSUBMITTED, api.AppStateACCEPTED, api.AppStateRUNNING}
 
@@ -67,6 +70,25 @@ func completeFromServer(list choiceFunc) cobra.CompletionFunc {
 			}
 		}
 		return matches, directive
+	}
+}
+
+// withLocalRuns also offers the applications of the kept local runs that are wanted, newest first.
+func withLocalRuns(complete cobra.CompletionFunc, wanted func(runDir) bool) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		choices, directive := complete(cmd, args, typed)
+		history, _ := localHistory()
+		entries, _ := os.ReadDir(history) // there may be none
+		for _, entry := range slices.Backward(entries) {
+			id, err := ids.ParseApp(entry.Name())
+			if err != nil || !strings.HasPrefix(entry.Name(), typed) {
+				continue
+			}
+			if dir, kept := findLocalRun(id); kept && wanted(dir) {
+				choices = append(choices, cobra.CompletionWithDesc(entry.Name(), "run with --local"))
+			}
+		}
+		return choices, directive
 	}
 }
 

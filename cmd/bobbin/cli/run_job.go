@@ -95,8 +95,8 @@ func (j *jobRun) prepare(ctx context.Context) error {
 	case j.lease > 0 && j.lease < shortestLease:
 		return fmt.Errorf("--kill-on-disconnect is %s, and the shortest is %s", j.lease, shortestLease)
 	}
-	if j.draft.Warning != "" {
-		j.note("%s", j.draft.Warning)
+	for _, note := range j.draft.Notes {
+		j.note("%s", note)
 	}
 	if err := j.checkRoom(ctx); err != nil {
 		return err
@@ -172,6 +172,9 @@ func (j *jobRun) attend(ctx context.Context, signals chan os.Signal) (*jobOutput
 			return nil, err
 		}
 		_, _ = j.client.AwaitSettled(ctx, j.app, 0) // it is killed either way
+		if errors.Is(err, syscall.EPIPE) {
+			err = errors.New("the pipe's reader has gone. To see part of the output and let a job finish, use --detach and `bobbin logs -f`")
+		}
 		return nil, exitWith(exitKilled, "killed %s, because its output cannot be written: %w", j.app, err)
 	}
 	return nil, exitWith(exitUnreachable, "%w\n%s", err, j.howToReturn())
