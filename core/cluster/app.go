@@ -103,6 +103,7 @@ func (s *State) kill(a *app, why string) {
 // finished by its own word gets a moment to exit.
 func (s *State) endApp(a *app, state record.AppState, status record.FinalStatus, diagnostics string) {
 	a.State, a.FinalStatus, a.Diagnostics, a.EndedAt = state, status, diagnostics, s.now
+	s.sinceLoad.countEnd(state)
 	s.changes.apps.add(a)
 	s.timers.stop(&a.leaseTimer)
 	s.timers.stop(&a.lifetimeTimer)

@@ -59,7 +59,7 @@ func (s *State) watchMaster(a *app) {
 	switch {
 	case attempt.State == record.AttemptFinished && master != nil:
 		s.timers.set(&a.masterTimer, s.now.Add(masterExitGrace), func() { s.stop(master, record.ReasonAppEnded) })
-	case attempt.State.Ended() || attempt.State == record.AttemptScheduled:
+	case attempt.State.Ended() || attempt.State == record.AttemptScheduled || a.State == record.AppRunning && a.isPlain():
 		s.timers.stop(&a.masterTimer)
 	default:
 		patience := s.config.Masters.Expiry
@@ -80,6 +80,10 @@ func (s *State) masterFellSilent(a *app, silence time.Duration) {
 func (s *State) masterExited(c *container) {
 	a, exit := c.app(), c.Exit
 	if attempt := a.attempt(); attempt.Master != c.ID || attempt.State.Ended() {
+		return
+	}
+	if a.isPlain() && !exit.Reason.AskAgain() {
+		s.endPlain(a, exit)
 		return
 	}
 	why := fmt.Sprintf("the master ended without finishing (%s, exit code %d)", exit.Reason, exit.Code)

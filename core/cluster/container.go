@@ -138,6 +138,10 @@ func (s *State) started(c *container) {
 	c.Events.Started = s.tellMaster(eventStarted, c)
 	s.changes.containers.add(c)
 	if a := c.app(); a.attempt().Master == c.ID && a.attempt().State == record.AttemptLaunched {
+		if a.isPlain() {
+			a.State = record.AppRunning
+			s.changes.apps.add(a)
+		}
 		s.watchMaster(a)
 	}
 }

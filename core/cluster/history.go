@@ -80,6 +80,7 @@ func (s *State) trim() {
 		MaxApps:     keep.MaxApps, MaxContainers: keep.MaxContainers, MaxAudit: keep.MaxAudit,
 	}
 	s.expireReceipts()
+	s.expireReservedIDs()
 	s.trimLater()
 }
 

@@ -27,9 +27,10 @@ func Load(saved *record.Snapshot, now record.Time) (*State, error) {
 		counters: nextEpoch(saved.Counters, now), lastSaved: saved.Counters, lastStoredEvent: saved.Counters.Event,
 		config: cfg, configTexts: saved.Config, credentials: saved.Credentials, scheduler: sched,
 		apps: map[ids.App]*app{}, appsPerUser: map[string]int{},
-		containers: make(containerSet, len(saved.Containers)),
-		receipts:   receipts{byKey: map[receiptKey]*record.Receipt{}},
-		woken:      map[Topic]struct{}{},
+		containers:  make(containerSet, len(saved.Containers)),
+		receipts:    receipts{byKey: map[receiptKey]*record.Receipt{}},
+		reservedIDs: map[string][]reservedID{},
+		woken:       map[Topic]struct{}{},
 	}
 	sched.Advance(now)
 	s.trimLater()

@@ -38,6 +38,8 @@ type State struct {
 	nodes       btree.Map[string, *node]
 	nodeChanges btree.Map[int64, *node] // each node under its last change's event
 	receipts    receipts
+	reservedIDs map[string][]reservedID // by user, oldest first
+	sinceLoad   AppTally
 
 	gate      gate
 	timers    timers

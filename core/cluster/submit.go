@@ -18,6 +18,8 @@ var ErrOutcomeMissing = errors.New("the outcome of a settled application is miss
 // SubmitRequest is a submission with what the state needs to know around it.
 type SubmitRequest struct {
 	Submission record.Submission
+	// Reserved is the id to submit under, if the caller has one from [State.ReserveID]. It takes the place of Key.
+	Reserved ids.App
 	// Key is the idempotency key, if any. Digest tells one submission from another under it.
 	Key, Digest string
 	// Outcomes holds the outcome of each application in Submission.After that has settled.
@@ -32,6 +34,9 @@ type Submitted struct {
 
 // Submit accepts an application.
 func (s *State) Submit(by record.Caller, req SubmitRequest) (Submitted, error) {
+	if req.Reserved != (ids.App{}) {
+		return s.submitReserved(by, req)
+	}
 	if receipt, repeated := s.receipts.find(by.User, req.Key); repeated {
 		if receipt.Digest != req.Digest {
 			return Submitted{}, refusal.Conflict.New("idempotency_key_reused",
@@ -39,10 +44,14 @@ func (s *State) Submit(by record.Caller, req SubmitRequest) (Submitted, error) {
 		}
 		return Submitted{ID: receipt.App, Queue: receipt.Queue}, nil
 	}
+	return s.submitAs(s.nextAppID(), by, req)
+}
+
+func (s *State) submitAs(id ids.App, by record.Caller, req SubmitRequest) (Submitted, error) {
 	if err := s.checkSubmission(by, req); err != nil {
 		return Submitted{}, err
 	}
-	a, err := s.admit(by, req.Submission)
+	a, err := s.admit(id, by, req.Submission)
 	if err != nil {
 		return Submitted{}, err
 	}
@@ -79,8 +88,7 @@ func (s *State) checkSubmission(by record.Caller, req SubmitRequest) error {
 }
 
 // admit passes the submission through its queue's rules, and adds the application if they allow it.
-func (s *State) admit(by record.Caller, sub record.Submission) (*app, error) {
-	id := s.nextAppID()
+func (s *State) admit(id ids.App, by record.Caller, sub record.Submission) (*app, error) {
 	scheduled, err := s.scheduler.Admit(s.appSpec(id, by, sub))
 	if err != nil {
 		return nil, err
@@ -96,7 +104,8 @@ func (s *State) admit(by record.Caller, sub record.Submission) (*app, error) {
 		return nil, err
 	}
 
-	s.counters.App = id.Seq
+	s.counters.App = max(s.counters.App, id.Seq)
+	s.sinceLoad.Submitted++
 	rec := record.App{
 		ID: id, Name: sub.Name, Type: sub.Type, Tags: sub.Tags, User: by.User, Groups: by.Groups,
 		Queue: scheduled.Queue(), Priority: scheduled.Priority(), Managed: sub.Master != nil,

@@ -49,6 +49,8 @@ type Submission struct {
 	TaskCount      int           `cbor:"11,keyasint,omitzero"`
 	Attached       bool          `cbor:"12,keyasint,omitzero"`
 	Lease          time.Duration `cbor:"13,keyasint,omitzero"`
+	// MayBePlain means that the master need not register. Until it does, it is a plain command, which is the whole application.
+	MayBePlain bool `cbor:"14,keyasint,omitzero"`
 }
 
 // Master describes the container that the server starts for a managed master.
