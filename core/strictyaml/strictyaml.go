@@ -60,6 +60,9 @@ func Decode(text []byte, into any) error {
 	if err != nil || root == nil {
 		return err
 	}
+	if err := checkSpaces(root); err != nil {
+		return err
+	}
 	return new(decoder).value(root, reflect.ValueOf(into).Elem(), "")
 }
 
@@ -72,7 +75,7 @@ func parse(text []byte) (root *yaml.Node, err error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(err, text)
+			return nil, syntaxError(err, string(text))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, &Error{Line: document.Line, Problem: "a second document starts here: join the two into one"}
@@ -80,19 +83,6 @@ func parse(text []byte) (root *yaml.Node, err error) {
 			root = document.Content[0]
 		}
 	}
-}
-
-func syntaxError(err error, text []byte) error {
-	problem := strings.TrimPrefix(err.Error(), "yaml: ")
-	switch {
-	case bytes.HasPrefix(text, []byte("```")):
-		problem += " (remove the ``` lines around it)"
-	case bytes.Contains(text, []byte("\n\t")):
-		problem += " (YAML is indented with spaces, not tabs)"
-	case bytes.ContainsRune(text, '\u00a0'):
-		problem += " (it has no-break spaces, as text copied from a web page does: use plain ones)"
-	}
-	return fmt.Errorf("not valid YAML: %s", problem)
 }
 
 // Suggest returns advice for a word that is not among the known ones: the

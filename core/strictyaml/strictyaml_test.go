@@ -71,7 +71,6 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"count: 1\ncount: 2":     "line 2: count: already stated on line 1",
 		"count: 1.5":             `line 1: count: expected a whole number, found "1.5"`,
 		"env:\nvcores:":          "line 2: vcores: has no value",
-		"name:\u00a0a\ncount: 1": "no-break spaces",
 		"count: [1]":             "expected a whole number, found a list",
 		"vcores: .nan":           "expected a number",
 		"gang: maybe":            "expected true or false",
@@ -88,6 +87,24 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 	} {
 		assert.ErrorContains(t, strictyaml.Decode([]byte(text), new(job)), want)
 	}
+}
+
+func TestWhatPastingLeavesIsNamedWithItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\nname: a\n```":              "line 1: is a Markdown fence",
+		"\ufeff```\r\nname: a\r\n```\r\n":    "line 1: is a Markdown fence",
+		"Try this:\n\n```yaml\nname: a\n```": "line 3: is a Markdown fence",
+		"name: a\n```\n":                     "line 2: is a Markdown fence",
+		"# a\u00a0b\nname:\u00a0a\ncount: 1": "line 2: has no-break spaces (U+00A0)",
+		"name:\u00a0a":                       "line 1: has no-break spaces",
+		"env:\n\u00a0\u00a0A: b":             "line 2: has no-break spaces",
+		"count: 1\ncommand: [ls,\u202f-l]":   "line 2: has no-break spaces (U+202F)",
+	} {
+		assert.ErrorContains(t, strictyaml.Decode([]byte(text), new(job)), want, text)
+	}
+	var got job
+	require.NoError(t, strictyaml.Decode([]byte("# a\u00a0b\nname: 'a\u00a0b'\ncommand:\n- |\n  ```\u00a0"), &got))
+	assert.Equal(t, []any{"a\u00a0b", []string{"```\u00a0"}}, []any{got.Name, got.Command})
 }
 
 func tooMuchText() string { return strings.Repeat("a", strictyaml.MaxBytes) }
