@@ -28,9 +28,9 @@ type heldRoom struct {
 func atMost(amount int64) int32 { return int32(math.MaxInt32 - min(amount, math.MaxInt32)) }
 
 func backlogOffer(v *vector) index.Offer {
-	return index.Offer{
-		Mask: backlogBit, A: atMost(v[resource.MemoryDim]), B: atMost(v[resource.VcoresDim]), C: atMost(v[resource.GPUDim]),
-	}
+	return index.Offer{Mask: backlogBit, Amounts: index.Amounts{
+		A: atMost(v[resource.MemoryDim]), B: atMost(v[resource.VcoresDim]), C: atMost(v[resource.GPUDim]),
+	}}
 }
 
 // need returns the least free room, over all nodes, that the class's next grant takes.

@@ -116,7 +116,7 @@ func customMask(v *vector) uint64 {
 // then never enters a subtree in vain, however fragmented the cluster is.
 func offerOf(v *vector) index.Offer {
 	of := func(d int) int32 { return int32(min(v[d], math.MaxInt32)) }
-	return index.Offer{Mask: customMask(v), A: of(resource.MemoryDim), B: of(resource.VcoresDim), C: of(resource.GPUDim)}
+	return index.Offer{Mask: customMask(v), Amounts: index.Amounts{A: of(resource.MemoryDim), B: of(resource.VcoresDim), C: of(resource.GPUDim)}}
 }
 
 // wantFor returns what to search the index for. A node that it finds may still lack a custom resource.

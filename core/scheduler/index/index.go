@@ -21,9 +21,12 @@ func (k *Key) Less(other *Key) bool {
 // Offer is what an item has, or what a search wants: any one of the bits in Mask,
 // and at least each of the four amounts.
 type Offer struct {
-	Mask       uint64
-	A, B, C, D int32
+	Mask uint64
+	Amounts
 }
+
+// Amounts is a struct of its own because the compiler keeps one of at most four fields in registers.
+type Amounts struct{ A, B, C, D int32 }
 
 // Meets reports whether the offer has what is wanted.
 func (o Offer) Meets(want Offer) bool {
@@ -31,7 +34,7 @@ func (o Offer) Meets(want Offer) bool {
 }
 
 func (o Offer) with(p Offer) Offer {
-	return Offer{o.Mask | p.Mask, max(o.A, p.A), max(o.B, p.B), max(o.C, p.C), max(o.D, p.D)}
+	return Offer{o.Mask | p.Mask, Amounts{max(o.A, p.A), max(o.B, p.B), max(o.C, p.C), max(o.D, p.D)}}
 }
 
 // Direction is the way in which a search goes.

@@ -21,7 +21,9 @@ type entry struct {
 func TestSearchesAgreeWithASortedList(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	offer := func() index.Offer {
-		return index.Offer{Mask: 1 + random.Uint64N(7), A: random.Int32N(4), B: random.Int32N(4), C: random.Int32N(2)}
+		return index.Offer{Mask: 1 + random.Uint64N(7), Amounts: index.Amounts{
+			A: random.Int32N(4), B: random.Int32N(4), C: random.Int32N(2), D: random.Int32N(2),
+		}}
 	}
 	var tree index.Tree[*entry]
 	entries := make([]*entry, 60)
@@ -47,7 +49,7 @@ func TestSearchesAgreeWithASortedList(t *testing.T) {
 				continue
 			}
 			mask |= e.offer.Mask
-			if o := e.offer; o.Mask&want.Mask != 0 && o.A >= want.A && o.B >= want.B && o.C >= want.C {
+			if o := e.offer; o.Mask&want.Mask != 0 && o.A >= want.A && o.B >= want.B && o.C >= want.C && o.D >= want.D {
 				expected = append(expected, e.key)
 			}
 		}
@@ -75,7 +77,7 @@ func TestShelvesKeepMembersInOrderOfOfferThenArrival(t *testing.T) {
 	// Enough different offers that empty shelves are swept out several times.
 	for step := range 10_000 {
 		i := random.IntN(len(members))
-		m, offer := &members[i], index.Offer{Mask: 1, A: random.Int32N(int32(1 + step%2*100_000)), B: random.Int32N(3)}
+		m, offer := &members[i], index.Offer{Mask: 1, Amounts: index.Amounts{A: random.Int32N(int32(1 + step%2*100_000)), B: random.Int32N(3)}}
 		if m.Value = i; step%7 == 0 {
 			offer = index.Offer{}
 			shelves.Remove(&m.Member)
@@ -86,7 +88,7 @@ func TestShelvesKeepMembersInOrderOfOfferThenArrival(t *testing.T) {
 			m.offer, m.since = offer, step
 		}
 
-		want := index.Offer{Mask: 1, B: 1}
+		want := index.Offer{Mask: 1, Amounts: index.Amounts{B: 1}}
 		var expected, found []int
 		for i := range members {
 			if members[i].offer.B >= want.B {
