@@ -8,7 +8,7 @@ info:
     asks for containers and decides what runs in them; an agent on each node runs the processes.
 
     **Roles.** Each operation lists in `x-roles` the kinds of token that may call it: `admin`, `user`,
-    `join`, `node` or `master`. A token is good only for its own objects.
+    `monitor`, `join`, `node` or `master`. A token is good only for its own objects.
 
     **Durability.** No reply shows anything that is not yet on disk.
 
@@ -40,6 +40,58 @@ paths:
         "200":
           description: The process is serving.
           content: {text/plain: {schema: {type: string, example: ok}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [cluster]
+      summary: Check that the server can save and answer calls
+      security: []
+      responses:
+        "200":
+          description: It can.
+          content: {text/plain: {schema: {type: string, example: ok}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [cluster]
+      summary: Read the metrics in Prometheus's text format
+      x-roles: [admin, monitor]
+      responses:
+        "200":
+          description: The metrics.
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /debug/pprof/{profile}:
+    get:
+      operationId: getProfile
+      tags: [cluster]
+      summary: Take a profile for `go tool pprof`
+      x-roles: [admin]
+      parameters:
+        - {name: profile, in: path, required: true, description: "`profile` is the CPU's.", schema: {type: string, enum: [profile, heap, allocs, goroutine]}}
+        - {name: seconds, in: query, description: How long to watch the CPU. The default is 10., schema: {type: integer, minimum: 1, maximum: 60}}
+      responses:
+        "200":
+          description: The profile.
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/events:
+    get:
+      operationId: streamEvents
+      tags: [cluster]
+      summary: Follow changes to applications, containers and nodes
+      description: Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+      x-roles: [admin, user, monitor]
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Resume behind this event., schema: {type: string, maxLength: 64}}
+        - {name: app, in: query, description: Only this application and its containers., schema: {$ref: "#/components/schemas/AppID"}}
+        - {name: kind, in: query, description: "Any of these, separated by commas.", explode: false, schema: {type: array, maxItems: 4, items: {$ref: "#/components/schemas/EventKind"}}}
+      responses:
+        "200":
+          description: The stream.
+          content: {text/event-stream: {schema: {type: string, format: binary}}}
         default: {$ref: "#/components/responses/Refusal"}
   /openapi.yaml:
     get:
@@ -595,7 +647,7 @@ paths:
     post:
       operationId: createToken
       tags: [access]
-      summary: Issue an admin, user or join token
+      summary: Issue an admin, user, monitor or join token
       x-roles: [admin]
       requestBody:
         required: true
@@ -1495,6 +1547,27 @@ components:
         containers: {type: integer}
         gate: {$ref: "#/components/schemas/Gate"}
         caller: {$ref: "#/components/schemas/Token"}
+    EventKind:
+      type: string
+      description: "`reset` means that events were missed, so that the follower must list what it needs again."
+      enum: [app, container, node, reset]
+    ClusterEvent:
+      type: object
+      required: [kind, at]
+      properties:
+        kind: {$ref: "#/components/schemas/EventKind"}
+        at: {type: string, format: date-time}
+        id: {type: string, description: "The application, container or node."}
+        state: {type: string, description: "Its new state, or REMOVED."}
+        appId: {$ref: "#/components/schemas/AppID"}
+        nodeId: {$ref: "#/components/schemas/NodeID"}
+        user: {type: string}
+        queue: {type: string}
+        finalStatus: {$ref: "#/components/schemas/FinalStatus"}
+        settled: {type: boolean}
+        task: {$ref: "#/components/schemas/TaskIndex"}
+        reason: {$ref: "#/components/schemas/Reason"}
+        exitCode: {type: integer, x-go-type-skip-optional-pointer: false}
     Gate:
       type: object
       description: After a start, nothing is granted or preempted until the known nodes have reported or `recovery.wait` has passed.
@@ -1551,7 +1624,7 @@ components:
         yaml: {type: string, description: The text of a configuration file., maxLength: 4194304}
       example: {yaml: "queues: [{name: prod, guarantee: 60%}, {name: dev, guarantee: 40%}]"}
 
-    TokenRole: {type: string, enum: [admin, user, join]}
+    TokenRole: {type: string, description: A monitor reads only metrics and events., enum: [admin, user, monitor, join]}
     TokenRequest:
       type: object
       additionalProperties: false

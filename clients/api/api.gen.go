@@ -194,6 +194,30 @@ func (e Containment) Valid() bool {
 	}
 }
 
+// Defines values for EventKind.
+const (
+	EventKindApp       EventKind = "app"
+	EventKindContainer EventKind = "container"
+	EventKindNode      EventKind = "node"
+	EventKindReset     EventKind = "reset"
+)
+
+// Valid indicates whether the value is a known member of the EventKind enum.
+func (e EventKind) Valid() bool {
+	switch e {
+	case EventKindApp:
+		return true
+	case EventKindContainer:
+		return true
+	case EventKindNode:
+		return true
+	case EventKindReset:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for FinalStatus.
 const (
 	FinalStatusFAILED    FinalStatus = "FAILED"
@@ -406,9 +430,10 @@ func (e TagRuleScope) Valid() bool {
 
 // Defines values for TokenRole.
 const (
-	TokenRoleAdmin TokenRole = "admin"
-	TokenRoleJoin  TokenRole = "join"
-	TokenRoleUser  TokenRole = "user"
+	TokenRoleAdmin   TokenRole = "admin"
+	TokenRoleJoin    TokenRole = "join"
+	TokenRoleMonitor TokenRole = "monitor"
+	TokenRoleUser    TokenRole = "user"
 )
 
 // Valid indicates whether the value is a known member of the TokenRole enum.
@@ -418,7 +443,33 @@ func (e TokenRole) Valid() bool {
 		return true
 	case TokenRoleJoin:
 		return true
+	case TokenRoleMonitor:
+		return true
 	case TokenRoleUser:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for GetProfileParamsProfile.
+const (
+	GetProfileParamsProfileAllocs    GetProfileParamsProfile = "allocs"
+	GetProfileParamsProfileGoroutine GetProfileParamsProfile = "goroutine"
+	GetProfileParamsProfileHeap      GetProfileParamsProfile = "heap"
+	GetProfileParamsProfileProfile   GetProfileParamsProfile = "profile"
+)
+
+// Valid indicates whether the value is a known member of the GetProfileParamsProfile enum.
+func (e GetProfileParamsProfile) Valid() bool {
+	switch e {
+	case GetProfileParamsProfileAllocs:
+		return true
+	case GetProfileParamsProfileGoroutine:
+		return true
+	case GetProfileParamsProfileHeap:
+		return true
+	case GetProfileParamsProfileProfile:
 		return true
 	default:
 		return false
@@ -692,6 +743,44 @@ type Cluster struct {
 // ClusterScheduler defines model for Cluster.Scheduler.
 type ClusterScheduler string
 
+// ClusterEvent defines model for ClusterEvent.
+type ClusterEvent struct {
+	// AppID Example: application_1767225600000_0001
+	AppID    AppID     `json:"appId,omitempty,omitzero"`
+	At       time.Time `json:"at"`
+	ExitCode *int      `json:"exitCode,omitempty"`
+
+	// FinalStatus The outcome.
+	FinalStatus FinalStatus `json:"finalStatus,omitempty,omitzero"`
+
+	// ID The application, container or node.
+	ID string `json:"id,omitempty,omitzero"`
+
+	// Kind `reset` means that events were missed, so that the follower must list what it needs again.
+	Kind EventKind `json:"kind"`
+
+	// NodeID A node's id is its name.
+	//
+	// Example: worker-1
+	NodeID NodeID `json:"nodeId,omitempty,omitzero"`
+	Queue  string `json:"queue,omitempty,omitzero"`
+
+	// Reason Why a container ended, with its exit code.
+	//
+	// - The command: SUCCEEDED (0), FAILED (its own code, or 128 plus the signal), LAUNCH_FAILED (126, 127
+	//   or -1000), COLLECT_FAILED (its own code, or -1000), OUT_OF_MEMORY (-104), TIME_LIMIT (-105).
+	// - No longer wanted: RELEASED (-100), STOPPED (-105), APP_ENDED (-107).
+	// - Taken by the system, so ask again: EXPIRED, LOST and NODE_LOST (-100), DISKS_FAILED (-101),
+	//   PREEMPTED (-102), NODE_DRAINED (-106).
+	Reason  Reason `json:"reason,omitempty,omitzero"`
+	Settled bool   `json:"settled,omitempty,omitzero"`
+
+	// State Its new state, or REMOVED.
+	State string     `json:"state,omitempty,omitzero"`
+	Task  *TaskIndex `json:"task,omitempty"`
+	User  string     `json:"user,omitempty,omitzero"`
+}
+
 // Completion defines model for Completion.
 type Completion struct {
 	// AskAgain The system took it away, so its work is still to do.
@@ -847,6 +936,9 @@ type DrainRequest struct {
 	// WithinMs Stop what still runs after this long. Without it, containers may run to their end.
 	WithinMs *int64 `json:"withinMs,omitempty"`
 }
+
+// EventKind `reset` means that events were missed, so that the follower must list what it needs again.
+type EventKind string
 
 // File A private, writable copy of an uploaded file.
 type File struct {
@@ -1554,8 +1646,10 @@ type Token struct {
 	ExpiresAt time.Time `json:"expiresAt"`
 	Groups    []string  `json:"groups,omitempty,omitzero"`
 	ID        string    `json:"id"`
-	Role      TokenRole `json:"role"`
-	User      string    `json:"user,omitempty,omitzero"`
+
+	// Role A monitor reads only metrics and events.
+	Role TokenRole `json:"role"`
+	User string    `json:"user,omitempty,omitzero"`
 }
 
 // TokenList defines model for TokenList.
@@ -1568,7 +1662,9 @@ type TokenList struct {
 type TokenRequest struct {
 	// Groups For queue ACLs.
 	Groups []UserName `json:"groups,omitempty,omitzero"`
-	Role   TokenRole  `json:"role"`
+
+	// Role A monitor reads only metrics and events.
+	Role TokenRole `json:"role"`
 
 	// User Example: analyst
 	User UserName `json:"user,omitempty,omitzero"`
@@ -1577,7 +1673,7 @@ type TokenRequest struct {
 	ValidForMs int64 `json:"validForMs,omitempty,omitzero"`
 }
 
-// TokenRole defines model for TokenRole.
+// TokenRole A monitor reads only metrics and events.
 type TokenRole string
 
 // Total A sum of resources.
@@ -1655,6 +1751,15 @@ type QueuesReply = QueueList
 
 // Refusal Example: {"code":"unknown_app","detail":"there is no application_1767225600000_0042","status":404,"title":"Not Found"}
 type Refusal = Problem
+
+// GetProfileParams defines parameters for GetProfile.
+type GetProfileParams struct {
+	// Seconds How long to watch the CPU. The default is 10.
+	Seconds *int `form:"seconds,omitempty" json:"seconds,omitempty"`
+}
+
+// GetProfileParamsProfile defines parameters for GetProfile.
+type GetProfileParamsProfile string
 
 // ListAppsParams defines parameters for ListApps.
 type ListAppsParams struct {
@@ -1738,6 +1843,18 @@ type GetLogParams struct {
 
 	// Follow Keep the stream open until the container has completed.
 	Follow *bool `form:"follow,omitempty" json:"follow,omitempty"`
+}
+
+// StreamEventsParams defines parameters for StreamEvents.
+type StreamEventsParams struct {
+	// App Only this application and its containers.
+	App *AppID `form:"app,omitempty" json:"app,omitempty"`
+
+	// Kind Any of these, separated by commas.
+	Kind *[]EventKind `form:"kind,omitempty" json:"kind,omitempty"`
+
+	// LastEventID Resume behind this event.
+	LastEventID *string `json:"Last-Event-ID,omitempty"`
 }
 
 // DownloadFileParams defines parameters for DownloadFile.
@@ -1892,15 +2009,30 @@ func WithRequestEditorFn(fn RequestEditorFn) ClientOption {
 // The interface specification for the client above.
 type ClientInterface interface {
 
+	// GetProfile Take a profile for `go tool pprof`
+	//
+	// Corresponds with GET /debug/pprof/{profile} (the `GetProfile` operationId).
+	GetProfile(ctx context.Context, profile GetProfileParamsProfile, params *GetProfileParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetHealth Check that the server is up
 	//
 	// Corresponds with GET /healthz (the `GetHealth` operationId).
 	GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetMetrics Read the metrics in Prometheus's text format
+	//
+	// Corresponds with GET /metrics (the `GetMetrics` operationId).
+	GetMetrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetContract Read this contract
 	//
 	// Corresponds with GET /openapi.yaml (the `GetContract` operationId).
 	GetContract(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetReadiness Check that the server can save and answer calls
+	//
+	// Corresponds with GET /readyz (the `GetReadiness` operationId).
+	GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListApps List applications, newest first
 	//
@@ -2117,6 +2249,13 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/containers/{id}/stop (the `StopContainer` operationId).
 	StopContainer(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// StreamEvents Follow changes to applications, containers and nodes
+	//
+	// Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+	//
+	// Corresponds with GET /v1/events (the `StreamEvents` operationId).
+	StreamEvents(ctx context.Context, params *StreamEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// DownloadFile Download an uploaded file
 	//
 	// Corresponds with GET /v1/files/{sha256} (the `DownloadFile` operationId).
@@ -2315,14 +2454,14 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
 	ListTokens(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// CreateTokenWithBody Issue an admin, user or join token
+	// CreateTokenWithBody Issue an admin, user, monitor or join token
 	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
 	CreateTokenWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// CreateToken Issue an admin, user or join token
+	// CreateToken Issue an admin, user, monitor or join token
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2342,6 +2481,21 @@ type ClientInterface interface {
 	GetUsage(ctx context.Context, params *GetUsageParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
+// GetProfile Take a profile for `go tool pprof`
+//
+// Corresponds with GET /debug/pprof/{profile} (the `GetProfile` operationId).
+func (c *Client) GetProfile(ctx context.Context, profile GetProfileParamsProfile, params *GetProfileParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetProfileRequest(c.Server, profile, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetHealth Check that the server is up
 //
 // Corresponds with GET /healthz (the `GetHealth` operationId).
@@ -2357,11 +2511,41 @@ func (c *Client) GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (
 	return c.Client.Do(req)
 }
 
+// GetMetrics Read the metrics in Prometheus's text format
+//
+// Corresponds with GET /metrics (the `GetMetrics` operationId).
+func (c *Client) GetMetrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetMetricsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetContract Read this contract
 //
 // Corresponds with GET /openapi.yaml (the `GetContract` operationId).
 func (c *Client) GetContract(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetContractRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetReadiness Check that the server can save and answer calls
+//
+// Corresponds with GET /readyz (the `GetReadiness` operationId).
+func (c *Client) GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetReadinessRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -2877,6 +3061,23 @@ func (c *Client) StopContainer(ctx context.Context, id ContainerID, reqEditors .
 	return c.Client.Do(req)
 }
 
+// StreamEvents Follow changes to applications, containers and nodes
+//
+// Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+//
+// Corresponds with GET /v1/events (the `StreamEvents` operationId).
+func (c *Client) StreamEvents(ctx context.Context, params *StreamEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStreamEventsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // DownloadFile Download an uploaded file
 //
 // Corresponds with GET /v1/files/{sha256} (the `DownloadFile` operationId).
@@ -3325,7 +3526,7 @@ func (c *Client) ListTokens(ctx context.Context, params *ListTokensParams, reqEd
 	return c.Client.Do(req)
 }
 
-// CreateTokenWithBody Issue an admin, user or join token
+// CreateTokenWithBody Issue an admin, user, monitor or join token
 //
 // Takes any type of body and a specified content type.
 //
@@ -3342,7 +3543,7 @@ func (c *Client) CreateTokenWithBody(ctx context.Context, contentType string, bo
 	return c.Client.Do(req)
 }
 
-// CreateToken Issue an admin, user or join token
+// CreateToken Issue an admin, user, monitor or join token
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3391,6 +3592,67 @@ func (c *Client) GetUsage(ctx context.Context, params *GetUsageParams, reqEditor
 	return c.Client.Do(req)
 }
 
+// NewGetProfileRequest constructs an http.Request for the GetProfile method
+func NewGetProfileRequest(server string, profile GetProfileParamsProfile, params *GetProfileParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "profile", profile, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/debug/pprof/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Seconds != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "seconds", *params.Seconds, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetHealthRequest constructs an http.Request for the GetHealth method
 func NewGetHealthRequest(server string) (*http.Request, error) {
 	var err error
@@ -3418,6 +3680,33 @@ func NewGetHealthRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewGetMetricsRequest constructs an http.Request for the GetMetrics method
+func NewGetMetricsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/metrics"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetContractRequest constructs an http.Request for the GetContract method
 func NewGetContractRequest(server string) (*http.Request, error) {
 	var err error
@@ -3428,6 +3717,33 @@ func NewGetContractRequest(server string) (*http.Request, error) {
 	}
 
 	operationPath := "/openapi.yaml"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetReadinessRequest constructs an http.Request for the GetReadiness method
+func NewGetReadinessRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/readyz"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -4617,6 +4933,87 @@ func NewStopContainerRequest(server string, id ContainerID) (*http.Request, erro
 	return req, nil
 }
 
+// NewStreamEventsRequest constructs an http.Request for the StreamEvents method
+func NewStreamEventsRequest(server string, params *StreamEventsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/events"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.App != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", *params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Kind != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "kind", *params.Kind, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.LastEventID != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Last-Event-ID", *params.LastEventID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Last-Event-ID", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewDownloadFileRequest constructs an http.Request for the DownloadFile method
 func NewDownloadFileRequest(server string, sha256 SHA256, params *DownloadFileParams) (*http.Request, error) {
 	var err error
@@ -5574,6 +5971,13 @@ func WithBaseURL(baseURL string) ClientOption {
 // ClientWithResponsesInterface is the interface specification for the client with responses above.
 type ClientWithResponsesInterface interface {
 
+	// GetProfileWithResponse Take a profile for `go tool pprof`
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /debug/pprof/{profile} (the `GetProfile` operationId).
+	GetProfileWithResponse(ctx context.Context, profile GetProfileParamsProfile, params *GetProfileParams, reqEditors ...RequestEditorFn) (*GetProfileResponse, error)
+
 	// GetHealthWithResponse Check that the server is up
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -5581,12 +5985,26 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /healthz (the `GetHealth` operationId).
 	GetHealthWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetHealthResponse, error)
 
+	// GetMetricsWithResponse Read the metrics in Prometheus's text format
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /metrics (the `GetMetrics` operationId).
+	GetMetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetMetricsResponse, error)
+
 	// GetContractWithResponse Read this contract
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /openapi.yaml (the `GetContract` operationId).
 	GetContractWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetContractResponse, error)
+
+	// GetReadinessWithResponse Check that the server can save and answer calls
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /readyz (the `GetReadiness` operationId).
+	GetReadinessWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetReadinessResponse, error)
 
 	// ListAppsWithResponse List applications, newest first
 	//
@@ -5839,6 +6257,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/containers/{id}/stop (the `StopContainer` operationId).
 	StopContainerWithResponse(ctx context.Context, id ContainerID, reqEditors ...RequestEditorFn) (*StopContainerResponse, error)
 
+	// StreamEventsWithResponse Follow changes to applications, containers and nodes
+	//
+	// Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/events (the `StreamEvents` operationId).
+	StreamEventsWithResponse(ctx context.Context, params *StreamEventsParams, reqEditors ...RequestEditorFn) (*StreamEventsResponse, error)
+
 	// DownloadFileWithResponse Download an uploaded file
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -6055,14 +6482,14 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
 	ListTokensWithResponse(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*ListTokensResponse, error)
 
-	// CreateTokenWithBodyWithResponse Issue an admin, user or join token
+	// CreateTokenWithBodyWithResponse Issue an admin, user, monitor or join token
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
 	CreateTokenWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateTokenResponse, error)
 
-	// CreateTokenWithResponse Issue an admin, user or join token
+	// CreateTokenWithResponse Issue an admin, user, monitor or join token
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6084,6 +6511,47 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/usage (the `GetUsage` operationId).
 	GetUsageWithResponse(ctx context.Context, params *GetUsageParams, reqEditors ...RequestEditorFn) (*GetUsageResponse, error)
+}
+
+type GetProfileResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetProfileResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetProfileResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetProfileResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetProfileResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetProfileResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
 }
 
 type GetHealthResponse struct {
@@ -6121,6 +6589,47 @@ func (r GetHealthResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetHealthResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetMetricsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetMetricsResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetMetricsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetMetricsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetMetricsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetMetricsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -6169,6 +6678,47 @@ func (r GetContractResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetContractResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetReadinessResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetReadinessResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetReadinessResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetReadinessResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetReadinessResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetReadinessResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -7285,6 +7835,47 @@ func (r StopContainerResponse) ContentType() string {
 	return ""
 }
 
+type StreamEventsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StreamEventsResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StreamEventsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StreamEventsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StreamEventsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StreamEventsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type DownloadFileResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -8251,6 +8842,19 @@ func (r GetUsageResponse) ContentType() string {
 	return ""
 }
 
+// GetProfileWithResponse Take a profile for `go tool pprof`
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /debug/pprof/{profile} (the `GetProfile` operationId).
+func (c *ClientWithResponses) GetProfileWithResponse(ctx context.Context, profile GetProfileParamsProfile, params *GetProfileParams, reqEditors ...RequestEditorFn) (*GetProfileResponse, error) {
+	rsp, err := c.GetProfile(ctx, profile, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetProfileResponse(rsp)
+}
+
 // GetHealthWithResponse Check that the server is up
 //
 // Returns a wrapper object for the known response body format(s).
@@ -8264,6 +8868,19 @@ func (c *ClientWithResponses) GetHealthWithResponse(ctx context.Context, reqEdit
 	return ParseGetHealthResponse(rsp)
 }
 
+// GetMetricsWithResponse Read the metrics in Prometheus's text format
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /metrics (the `GetMetrics` operationId).
+func (c *ClientWithResponses) GetMetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetMetricsResponse, error) {
+	rsp, err := c.GetMetrics(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetMetricsResponse(rsp)
+}
+
 // GetContractWithResponse Read this contract
 //
 // Returns a wrapper object for the known response body format(s).
@@ -8275,6 +8892,19 @@ func (c *ClientWithResponses) GetContractWithResponse(ctx context.Context, reqEd
 		return nil, err
 	}
 	return ParseGetContractResponse(rsp)
+}
+
+// GetReadinessWithResponse Check that the server can save and answer calls
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /readyz (the `GetReadiness` operationId).
+func (c *ClientWithResponses) GetReadinessWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetReadinessResponse, error) {
+	rsp, err := c.GetReadiness(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetReadinessResponse(rsp)
 }
 
 // ListAppsWithResponse List applications, newest first
@@ -8702,6 +9332,21 @@ func (c *ClientWithResponses) StopContainerWithResponse(ctx context.Context, id 
 	return ParseStopContainerResponse(rsp)
 }
 
+// StreamEventsWithResponse Follow changes to applications, containers and nodes
+//
+// Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/events (the `StreamEvents` operationId).
+func (c *ClientWithResponses) StreamEventsWithResponse(ctx context.Context, params *StreamEventsParams, reqEditors ...RequestEditorFn) (*StreamEventsResponse, error) {
+	rsp, err := c.StreamEvents(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStreamEventsResponse(rsp)
+}
+
 // DownloadFileWithResponse Download an uploaded file
 //
 // Returns a wrapper object for the known response body format(s).
@@ -9068,7 +9713,7 @@ func (c *ClientWithResponses) ListTokensWithResponse(ctx context.Context, params
 	return ParseListTokensResponse(rsp)
 }
 
-// CreateTokenWithBodyWithResponse Issue an admin, user or join token
+// CreateTokenWithBodyWithResponse Issue an admin, user, monitor or join token
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -9081,7 +9726,7 @@ func (c *ClientWithResponses) CreateTokenWithBodyWithResponse(ctx context.Contex
 	return ParseCreateTokenResponse(rsp)
 }
 
-// CreateTokenWithResponse Issue an admin, user or join token
+// CreateTokenWithResponse Issue an admin, user, monitor or join token
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -9122,6 +9767,32 @@ func (c *ClientWithResponses) GetUsageWithResponse(ctx context.Context, params *
 	return ParseGetUsageResponse(rsp)
 }
 
+// ParseGetProfileResponse parses an HTTP response from a GetProfileWithResponse call
+func ParseGetProfileResponse(rsp *http.Response) (*GetProfileResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetProfileResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetHealthResponse parses an HTTP response from a GetHealthWithResponse call
 func ParseGetHealthResponse(rsp *http.Response) (*GetHealthResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -9131,6 +9802,32 @@ func ParseGetHealthResponse(rsp *http.Response) (*GetHealthResponse, error) {
 	}
 
 	response := &GetHealthResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetMetricsResponse parses an HTTP response from a GetMetricsWithResponse call
+func ParseGetMetricsResponse(rsp *http.Response) (*GetMetricsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetMetricsResponse{
 		Body:         bodyBytes,
 		HTTPResponse: rsp,
 	}
@@ -9169,6 +9866,32 @@ func ParseGetContractResponse(rsp *http.Response) (*GetContractResponse, error) 
 		}
 		response.YAML200 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetReadinessResponse parses an HTTP response from a GetReadinessWithResponse call
+func ParseGetReadinessResponse(rsp *http.Response) (*GetReadinessResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetReadinessResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Refusal
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -9928,6 +10651,32 @@ func ParseStopContainerResponse(rsp *http.Response) (*StopContainerResponse, err
 		}
 		response.JSON200 = &dest
 
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseStreamEventsResponse parses an HTTP response from a StreamEventsWithResponse call
+func ParseStreamEventsResponse(rsp *http.Response) (*StreamEventsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StreamEventsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Refusal
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
