@@ -82,7 +82,9 @@ paths:
       operationId: streamEvents
       tags: [cluster]
       summary: Follow changes to applications, containers and nodes
-      description: Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+      description: |
+        Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+        An id with no data keeps the connection alive, and is a place to resume from.
       x-roles: [admin, user, monitor]
       parameters:
         - {name: Last-Event-ID, in: header, description: Resume behind this event., schema: {type: string, maxLength: 64}}
@@ -1517,7 +1519,7 @@ components:
         master: {type: boolean}
         name: {$ref: "#/components/schemas/LogName"}
         data: {type: string, format: byte}
-        missed: {type: integer, format: int64, description: This many bytes of the log are missing here.}
+        missed: {type: integer, format: int64, description: "This many bytes of the log are missing here. With no `containerId`, the application has outgrown its limit on output."}
         completed: {allOf: [{$ref: "#/components/schemas/Reason"}], description: "The container has ended, and no more of its bytes follow."}
         end: {type: boolean, description: "Nothing follows. With `follow`, the application has settled."}
     LogList:

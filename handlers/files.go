@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"slices"
 
@@ -11,7 +12,16 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/contract"
 )
+
+// checkUploadSize spares the caller sending a file whose stated length is already too much.
+func (s *Server) checkUploadSize(op *contract.Operation, r *http.Request) error {
+	if op.ID != "uploadFile" && op.ID != "uploadResults" {
+		return nil
+	}
+	return s.Files.CheckSize(r.ContentLength)
+}
 
 // UploadFile saves a file for the caller's launches.
 func (s *Server) UploadFile(ctx context.Context, r UploadFileRequestObject) (UploadFileResponseObject, error) {

@@ -28,6 +28,9 @@ func (s *Server) guard(op *contract.Operation) echo.MiddlewareFunc {
 			if err := op.CheckParameters(r, c.Param); err != nil {
 				return err
 			}
+			if err := s.checkUploadSize(op, r); err != nil {
+				return err
+			}
 			leave, err := s.admit(op, id, r)
 			if err != nil {
 				return err

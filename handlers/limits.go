@@ -101,8 +101,8 @@ func payer(id *auth.Identity, l *limit) account {
 	switch id.Role {
 	case auth.Node:
 		return account{limit: l, role: auth.Node, name: id.Node}
-	case auth.Join:
-		return account{limit: l, role: auth.Join, name: id.TokenID}
+	case auth.Join, auth.Monitor:
+		return account{limit: l, role: id.Role, name: id.TokenID}
 	default:
 		return account{limit: l, role: auth.User, name: id.User}
 	}

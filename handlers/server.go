@@ -8,12 +8,15 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/bobbin-cluster/bobbin"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
 	"github.com/bobbin-cluster/bobbin/handlers/contract"
+	"github.com/bobbin-cluster/bobbin/handlers/events"
 	"github.com/bobbin-cluster/bobbin/handlers/files"
+	"github.com/bobbin-cluster/bobbin/handlers/metrics"
 	"github.com/bobbin-cluster/bobbin/handlers/output"
 	"github.com/bobbin-cluster/bobbin/handlers/ui"
 )
@@ -23,6 +26,8 @@ type Server struct {
 	Engine    *engine.Engine
 	Output    *output.Store
 	Files     *files.Store
+	Events    *events.Feed
+	Metrics   *metrics.Metrics
 	Backup    func(io.Writer) error // writes a copy of the database
 	Authority *auth.Authority
 	// AccessChanged is called once a token is revoked or a key rotated.
@@ -31,6 +36,7 @@ type Server struct {
 	Log           *slog.Logger
 
 	inFlight ledger
+	probes   singleflight.Group
 	site     *ui.Site
 }
 
@@ -38,7 +44,7 @@ type Server struct {
 func (s *Server) Handler(operations []*contract.Operation) http.Handler {
 	guards := map[string][]echo.MiddlewareFunc{}
 	for _, op := range operations {
-		guards[op.ID] = []echo.MiddlewareFunc{s.guard(op)}
+		guards[op.ID] = []echo.MiddlewareFunc{s.measure(op), s.guard(op)}
 	}
 	router := echo.New()
 	router.Binder = newBinder(&s.inFlight)

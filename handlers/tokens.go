@@ -12,7 +12,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
 )
 
-// CreateToken issues an admin, user or join token.
+// CreateToken issues an admin, user, monitor or join token.
 func (s *Server) CreateToken(ctx context.Context, req CreateTokenRequestObject) (CreateTokenResponseObject, error) {
 	issued, err := s.IssueToken(ctx, auth.From(ctx).Caller(), *req.Body)
 	return CreateToken201JSONResponse(issued), err
@@ -21,11 +21,12 @@ func (s *Server) CreateToken(ctx context.Context, req CreateTokenRequestObject) 
 // IssueToken saves and signs a token. The server's own have no caller.
 func (s *Server) IssueToken(ctx context.Context, by record.Caller, wish api.TokenRequest) (api.IssuedToken, error) {
 	role, lifetime := auth.Role(wish.Role), auth.PersonLifetime
+	isPersonal := role == auth.Admin || role == auth.User
 	switch {
-	case role != auth.Join && wish.User == "":
+	case isPersonal && wish.User == "":
 		return api.IssuedToken{}, refusal.Invalid.New("invalid_request", "user is required for the role %s", role)
-	case role == auth.Join && (wish.User != "" || len(wish.Groups) > 0):
-		return api.IssuedToken{}, refusal.Invalid.New("invalid_request", "a join token is nobody's: leave out user and groups")
+	case !isPersonal && (wish.User != "" || len(wish.Groups) > 0):
+		return api.IssuedToken{}, refusal.Invalid.New("invalid_request", "a %s token is nobody's: leave out user and groups", role)
 	case role == auth.Join:
 		lifetime = auth.JoinLifetime
 	}

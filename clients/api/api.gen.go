@@ -1323,7 +1323,7 @@ type OutputEvent struct {
 	End    bool `json:"end,omitempty,omitzero"`
 	Master bool `json:"master,omitempty,omitzero"`
 
-	// Missed This many bytes of the log are missing here.
+	// Missed This many bytes of the log are missing here. With no `containerId`, the application has outgrown its limit on output.
 	Missed int64 `json:"missed,omitempty,omitzero"`
 
 	// Name `stdout`, `stderr`, or `files/` and the path of a file under `<LOG_DIR>`.
@@ -2252,6 +2252,7 @@ type ClientInterface interface {
 	// StreamEvents Follow changes to applications, containers and nodes
 	//
 	// Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+	// An id with no data keeps the connection alive, and is a place to resume from.
 	//
 	// Corresponds with GET /v1/events (the `StreamEvents` operationId).
 	StreamEvents(ctx context.Context, params *StreamEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3064,6 +3065,7 @@ func (c *Client) StopContainer(ctx context.Context, id ContainerID, reqEditors .
 // StreamEvents Follow changes to applications, containers and nodes
 //
 // Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+// An id with no data keeps the connection alive, and is a place to resume from.
 //
 // Corresponds with GET /v1/events (the `StreamEvents` operationId).
 func (c *Client) StreamEvents(ctx context.Context, params *StreamEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -6260,6 +6262,7 @@ type ClientWithResponsesInterface interface {
 	// StreamEventsWithResponse Follow changes to applications, containers and nodes
 	//
 	// Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+	// An id with no data keeps the connection alive, and is a place to resume from.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9335,6 +9338,7 @@ func (c *ClientWithResponses) StopContainerWithResponse(ctx context.Context, id 
 // StreamEventsWithResponse Follow changes to applications, containers and nodes
 //
 // Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+// An id with no data keeps the connection alive, and is a place to resume from.
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -30,6 +30,13 @@ const (
 	ReasonPreempted   Reason = "PREEMPTED"
 )
 
+// Reasons lists them all.
+var Reasons = []Reason{
+	ReasonSucceeded, ReasonFailed, ReasonLaunchFailed, ReasonCollectFailed, ReasonOutOfMemory, ReasonTimeLimit,
+	ReasonReleased, ReasonStopped, ReasonAppEnded,
+	ReasonExpired, ReasonLost, ReasonNodeLost, ReasonNodeDrained, ReasonDisksFailed, ReasonPreempted,
+}
+
 // IsFailure reports whether the container's own command is to blame.
 func (r Reason) IsFailure() bool {
 	switch r {

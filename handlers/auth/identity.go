@@ -14,18 +14,19 @@ type Role string
 
 // The roles.
 const (
-	Admin  Role = "admin"
-	User   Role = "user"
-	Join   Role = "join"   // may only add nodes
-	Node   Role = "node"   // one registration of one node
-	Master Role = "master" // one attempt of one application
+	Admin   Role = "admin"
+	User    Role = "user"
+	Monitor Role = "monitor" // may only read metrics and events
+	Join    Role = "join"    // may only add nodes
+	Node    Role = "node"    // one registration of one node
+	Master  Role = "master"  // one attempt of one application
 )
 
 // Identity is whom a token names.
 type Identity struct {
 	Role    Role
 	Token   string      // the text that was verified
-	TokenID string      // of an admin, user or join token
+	TokenID string      // of an admin, user, monitor or join token
 	User    string      // an admin or a user; for a master, its application's owner
 	Groups  []string    // of an admin or a user
 	Node    string      // of a node

@@ -20,8 +20,8 @@ const (
 // folderLimit bounds one user's uploads and one application's results, so that neither can crowd out all others.
 func (s *Store) folderLimit() int64 { return s.limits.MaxBytes / 2 }
 
-// checkSize refuses a file that could never be stored.
-func (s *Store) checkSize(size int64) error {
+// CheckSize refuses a file that could never be stored.
+func (s *Store) CheckSize(size int64) error {
 	if limit := min(MaxSize, s.folderLimit()); size > limit {
 		return refusal.TooLarge.New("file_too_large", "the file has %d bytes or more, and the limit is %d", size, limit)
 	}
@@ -65,10 +65,10 @@ func (s *Store) copyWithinLimits(file *os.File, content io.Reader) (size int64, 
 		}
 		n, err := io.CopyN(file, content, checkEvery)
 		if size += n; errors.Is(err, io.EOF) {
-			return size, s.checkSize(size)
+			return size, s.CheckSize(size)
 		} else if err != nil {
 			return 0, err
-		} else if err := s.checkSize(size); err != nil {
+		} else if err := s.CheckSize(size); err != nil {
 			return 0, err
 		}
 	}

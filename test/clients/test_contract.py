@@ -79,6 +79,8 @@ def aim(case, objects):
 
 
 def never_wait(case):
+    if (case.path_parameters or {}).get("profile") == "profile":  # the CPU's takes seconds
+        case.path_parameters["profile"] = "heap"
     for fields in (case.query, case.body):
         if isinstance(fields, dict):
             fields.pop("follow", None)

@@ -55,6 +55,9 @@ func rawCall(t *testing.T, c *harness.Cluster, token, method, path string, body 
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
 	defer response.Body.Close()
+	if response.Header.Get("Content-Type") == "text/event-stream" { // it has no end
+		return rawReply{status: response.StatusCode, header: response.Header}
+	}
 	content, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	reply := rawReply{status: response.StatusCode, header: response.Header, body: string(content)}

@@ -20,7 +20,7 @@ import (
 
 // The objects in a call are the owner's. Their container is on the node.
 const (
-	anyone      = "nobody garbage expired revoked " + people + " join node otherNode " + masters + " endedMaster"
+	anyone      = "nobody garbage expired revoked " + people + " monitor join node otherNode " + masters + " endedMaster"
 	people      = "admin owner stranger"
 	masters     = "master otherMaster"
 	responsible = "admin owner"
@@ -30,6 +30,11 @@ const (
 var rights = map[string]struct{ allowed, target, body string }{
 	"getHealth":   {anyone, "/healthz", ""},
 	"getContract": {anyone, "/openapi.yaml", ""},
+
+	"getReadiness": {anyone, "/readyz", ""},
+	"getMetrics":   {"admin monitor", "/metrics", ""},
+	"getProfile":   {"admin", "/debug/pprof/goroutine", ""},
+	"streamEvents": {people + " monitor", "/v1/events", ""},
 
 	"submitApp":      {people, "/v1/apps", `{"name":"new"}`},
 	"listApps":       {people, "/v1/apps", ""},
@@ -113,7 +118,7 @@ func setStage(t *testing.T, c *harness.Cluster, number int) stage {
 	return stage{
 		tokens: map[string]string{
 			"nobody": "", "garbage": "a.b.c", "expired": expired.Token, "revoked": revoked.Token,
-			"admin": c.Admin.Token(), "owner": owner.Token, "stranger": stranger,
+			"admin": c.Admin.Token(), "owner": owner.Token, "stranger": stranger, "monitor": c.Token(api.TokenRoleMonitor, ""),
 			"join": c.Token(api.TokenRoleJoin, ""), "node": node.Token(), "otherNode": otherNode.Token(),
 			"master": master.Token(), "otherMaster": startMasterAs(t, c, stranger, api.Submission{}).Token(), "endedMaster": ended.Token(),
 		},

@@ -3,7 +3,7 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"log"
+	"log/slog"
 	"os"
 	"sync"
 
@@ -48,7 +48,7 @@ func newSupervisor(options Options) (*supervisor, error) {
 	}
 	s.journal.boot, s.journal.cgroups = boot, s.host.Cgroups()
 	if err := s.journal.rewrite(); err != nil {
-		log.Printf("cannot write the journal, so nothing will start until it can be written: %v", err)
+		slog.Error("cannot write the journal, so nothing will start until it can be written", "error", err)
 	}
 	if s.spawner, err = spawn.New(); err != nil {
 		return nil, errors.Join(err, s.host.Close())
@@ -177,7 +177,7 @@ func (s *supervisor) finish(ended record, streams [2]*spool.Stream) {
 	delete(s.live, ended.Status.Report.ID)
 	if s.journal != nil {
 		if err := s.journal.append(entry{Put: []record{ended}}); err != nil {
-			log.Printf("cannot record the end of %s: %v", ended.Status.Report.ID, err)
+			slog.Error("cannot record a container's end", "container", ended.Status.Report.ID, "error", err)
 		}
 	}
 	s.mu.Unlock()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"os/signal"
@@ -27,6 +26,7 @@ type agentOptions struct {
 	resources  resource.Amounts
 	gpus       string
 	stopOnExit bool
+	logs       logFlags
 }
 
 func agentCommand() *cobra.Command {
@@ -82,6 +82,7 @@ func (o *agentOptions) addFlags(cmd *cobra.Command) {
 	f.Var(memoryFlag(&o.MinFreeDiskMiB), "min-free-disk", "with less free disk, the node is unhealthy")
 	f.StringVar(&o.HealthScript, "health-script", "", "`FILE` to run; while it fails, the node is unhealthy")
 	f.Var(durationFlag(&o.HealthInterval), "health-interval", "time between runs of the health script")
+	o.logs.addTo(cmd)
 }
 
 // resolve checks the flags, and fills in what comes from files and the environment.
@@ -105,7 +106,7 @@ func (o *agentOptions) resolve(cmd *cobra.Command) (err error) {
 	if err := o.resolveGPUs(); err != nil {
 		return usageError(cmd, err)
 	}
-	o.Version, o.Log = version(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	o.Version, o.Log = version(), o.logs.logger(cmd)
 	if o.Token = strings.TrimSpace(os.Getenv("BOBBIN_TOKEN")); o.tokenFile == "" && o.Token == "" {
 		o.tokenFile = os.Getenv("BOBBIN_TOKEN_FILE")
 	}

@@ -14,7 +14,9 @@ func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "List the changes that people made, newest first",
-		Args:  takes(),
+		Example: `  bobbin audit --limit 20
+  bobbin audit --limit 0 --json`,
+		Args: takes(),
 		RunE: withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			if limit < 0 {
 				return usageError(cmd, errors.New("--limit cannot be negative"))

@@ -18,6 +18,7 @@ import (
 func devCommand() *cobra.Command {
 	options := server.Options{LoopbackOnly: true}
 	var node agent.Config
+	logs := logFlags{level: slog.LevelWarn}
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Run a server and one node on this machine",
@@ -25,6 +26,8 @@ func devCommand() *cobra.Command {
 
 Your containers run under your own account. Ctrl-C stops them and brings back the login that
 you had before. Without --data, nothing is kept.`,
+		Example: `  bobbin dev
+  bobbin dev --data ~/cluster --config bobbin.yaml --vcores 4 --memory 8Gi`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if options.DataDir == "" {
@@ -33,11 +36,13 @@ you had before. Without --data, nothing is kept.`,
 				}
 				defer os.RemoveAll(options.DataDir)
 			}
-			node.DataDir = filepath.Join(options.DataDir, "agent")
+			options.Log = logs.logger(cmd)
+			node.DataDir, node.Log = filepath.Join(options.DataDir, "agent"), options.Log
 			return serve(cmd, options, func(ctx context.Context, s *server.Server) error { return runDevNode(ctx, cmd, s, node) })
 		},
 	}
 	addServerFlags(cmd, &options)
+	logs.addTo(cmd)
 	cmd.Flags().Var(countFlag(&node.MilliCores), "vcores", "the cores to share (default: all)")
 	cmd.Flags().Var(memoryFlag(&node.MemoryMiB), "memory", "the memory to share (default: detected)")
 	return cmd
@@ -45,7 +50,6 @@ you had before. Without --data, nothing is kept.`,
 
 func runDevNode(ctx context.Context, cmd *cobra.Command, s *server.Server, node agent.Config) (err error) {
 	node.Server, node.Starter, node.Version = s.URL, s.User, version()
-	node.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if node.Token, err = s.JoinToken(ctx); err != nil {
 		return err
 	}

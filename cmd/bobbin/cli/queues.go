@@ -11,7 +11,9 @@ func queuesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queues",
 		Short: "List the queues, with what each is due and what it uses",
-		Args:  takes(),
+		Example: `  bobbin queues
+  bobbin queues --json`,
+		Args: takes(),
 		RunE: withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			list, err := client.Decode[api.QueueList](c.ListQueues(cmd.Context()))
 			if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 
 func serverCommand() *cobra.Command {
 	var options server.Options
+	var logs logFlags
 	cmd := &cobra.Command{
 		Use:   "server --data DIR",
 		Short: "Run the server of a cluster",
@@ -29,6 +29,7 @@ DIR/admin.token is the administrator's token. Beyond loopback the server speaks 
 			if options.DataDir == "" {
 				return usageError(cmd, errors.New("--data is missing: name a directory for the cluster's records"))
 			}
+			options.Log = logs.logger(cmd)
 			return serve(cmd, options, func(ctx context.Context, s *server.Server) error {
 				greet(cmd, s)
 				select {
@@ -40,6 +41,7 @@ DIR/admin.token is the administrator's token. Beyond loopback the server speaks 
 		},
 	}
 	addServerFlags(cmd, &options)
+	logs.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&options.CertFile, "tls-cert", "", "serve with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&options.KeyFile, "tls-key", "", "the PEM `FILE` with that certificate's key")
@@ -68,7 +70,7 @@ func serve(cmd *cobra.Command, options server.Options, use func(context.Context,
 	ctx, stop := signal.NotifyContext(cmd.Context(), endings...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
-	options.Version, options.Log = version(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	options.Version = version()
 	s, err := server.Start(ctx, options)
 	if err != nil {
 		return err

@@ -19,22 +19,25 @@ func tokenCommand() *cobra.Command {
 
 func tokenCreateCommand() *cobra.Command {
 	var request api.TokenRequest
-	var admin, join bool
+	var admin, join, monitor bool
 	var validFor time.Duration
 	cmd := &cobra.Command{
-		Use:   "create (--user NAME | --join)",
-		Short: "Print a new token for a person, or for adding nodes",
+		Use:   "create (--user NAME | --join | --monitor)",
+		Short: "Print a new token for a person, for adding nodes, or for monitoring",
 		Example: `  bobbin token create --user analyst --group science
-  bobbin token create --join --valid-for 1h`,
+  bobbin token create --join --valid-for 1h
+  bobbin token create --monitor --valid-for 365d`,
 		Args: takes(),
 		RunE: withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			switch {
-			case join == (request.User != ""), join && admin:
-				return usageError(cmd, errors.New("give either --user NAME, with or without --admin, or --join"))
+			case (join || monitor) == (request.User != ""), (join || monitor) && admin, join && monitor:
+				return usageError(cmd, errors.New("give either --user NAME, with or without --admin, or --join, or --monitor"))
 			case cmd.Flags().Changed("valid-for") && validFor < time.Millisecond:
 				return usageError(cmd, errors.New("--valid-for must be above zero: every token expires"))
 			case join:
 				request.Role = api.TokenRoleJoin
+			case monitor:
+				request.Role = api.TokenRoleMonitor
 			case admin:
 				request.Role = api.TokenRoleAdmin
 			default:
@@ -53,6 +56,7 @@ func tokenCreateCommand() *cobra.Command {
 	flags.StringSliceVar(&request.Groups, "group", nil, "a `GROUP` of theirs, for queue ACLs (repeatable)")
 	flags.BoolVar(&admin, "admin", false, "make the person an administrator")
 	flags.BoolVar(&join, "join", false, "a token that can only add nodes")
+	flags.BoolVar(&monitor, "monitor", false, "a token that can only read metrics and events")
 	flags.Var(durationFlag(&validFor), "valid-for", "how long it lasts (default 90d, or 24h with --join)")
 	addJSONFlag(cmd)
 	return cmd

@@ -18,8 +18,10 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/handlers"
 	"github.com/bobbin-cluster/bobbin/handlers/contract"
+	"github.com/bobbin-cluster/bobbin/handlers/events"
 	"github.com/bobbin-cluster/bobbin/handlers/files"
 	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/handlers/metrics"
 	"github.com/bobbin-cluster/bobbin/handlers/output"
 	"github.com/bobbin-cluster/bobbin/persistence"
 )
@@ -68,7 +70,10 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 		AdminTokenFile: filepath.Join(options.DataDir, "admin.token"),
 		failed:         make(chan struct{}),
 	}
-	s.api = &handlers.Server{AccessChanged: s.checkAdminToken, Version: options.Version, Log: options.Log}
+	s.api = &handlers.Server{
+		Events: events.NewFeed(), Metrics: metrics.New(options.Version),
+		AccessChanged: s.checkAdminToken, Version: options.Version, Log: options.Log,
+	}
 	defer func() {
 		if err != nil {
 			_ = s.Close() // the first error is the one that matters
@@ -127,7 +132,8 @@ func (s *Server) open(options Options) error {
 		return err
 	}
 	s.onClose(s.api.Output.Close)
-	if s.api.Engine, err = engine.Start(db, engine.Options{Observe: s.api.Output.Observe, Logger: options.Log}); err != nil {
+	watched := &watchedStore{Store: db, api: s.api}
+	if s.api.Engine, err = engine.Start(watched, engine.Options{Observe: watched.observe, Logger: options.Log}); err != nil {
 		return err
 	}
 	s.onClose(s.api.Engine.Close)

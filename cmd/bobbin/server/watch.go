@@ -1,0 +1,42 @@
+package server
+
+import (
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/engine"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/handlers"
+	"github.com/bobbin-cluster/bobbin/handlers/events"
+)
+
+// watchedStore tells the output store, the metrics and the event stream what the engine loads and saves.
+type watchedStore struct {
+	engine.Store
+	api     *handlers.Server
+	tracker *events.Tracker
+}
+
+func (w *watchedStore) Load() (*record.Snapshot, error) {
+	saved, err := w.Store.Load()
+	if err == nil {
+		w.tracker = events.NewTracker(saved)
+		w.api.Events.Restart()
+	}
+	return saved, err
+}
+
+func (w *watchedStore) Save(batch *record.Batch) error {
+	began := time.Now()
+	err := w.Store.Save(batch)
+	if !batch.IsEmpty() {
+		w.api.Metrics.Saved(time.Since(began), err)
+	}
+	return err
+}
+
+func (w *watchedStore) observe(batch *record.Batch) {
+	w.api.Output.Observe(batch)
+	changes := w.tracker.Changes(batch, record.At(time.Now()))
+	w.api.Metrics.Changed(changes)
+	w.api.Events.Publish(changes)
+}
