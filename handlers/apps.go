@@ -25,11 +25,9 @@ func (s *Server) SubmitApp(ctx context.Context, req SubmitAppRequestObject) (Sub
 	}
 	request := cluster.SubmitRequest{Submission: submission, Key: orZero(req.Params.IdempotencyKey)}
 	if request.Key != "" {
-		digest := sha256.New()
-		if err := json.NewEncoder(digest).Encode(req.Body); err != nil {
+		if request.Digest, err = digestOf(req.Body); err != nil {
 			return nil, err
 		}
-		request.Digest = hex.EncodeToString(digest.Sum(nil))
 	}
 	by := auth.From(ctx).Caller()
 	submitted, err := s.Engine.Submit(ctx, by, request)
@@ -41,6 +39,12 @@ func (s *Server) SubmitApp(ctx context.Context, req SubmitAppRequestObject) (Sub
 		reply.MasterToken, err = s.Authority.SignMaster(ids.Attempt{App: submitted.ID, Number: 1}, by.User)
 	}
 	return reply, err
+}
+
+func digestOf(submission *api.Submission) (string, error) {
+	digest := sha256.New()
+	err := json.NewEncoder(digest).Encode(submission)
+	return hex.EncodeToString(digest.Sum(nil)), err
 }
 
 // ListApps lists applications, newest first.
@@ -61,7 +65,7 @@ func appFilter(p api.ListAppsParams) func(*record.App) bool {
 		return (p.State == nil || slices.Contains(*p.State, api.AppState(app.State))) &&
 			(p.FinalStatus == nil || *p.FinalStatus == api.FinalStatus(app.FinalStatus)) &&
 			(p.User == nil || *p.User == app.User) &&
-			(p.Queue == nil || strings.Contains("."+app.Queue+".", "."+*p.Queue+".")) &&
+			(p.Queue == nil || app.InQueue(*p.Queue)) &&
 			(name == "" || strings.Contains(strings.ToLower(app.Name), name))
 	}
 }

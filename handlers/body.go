@@ -35,13 +35,18 @@ func newBinder(inFlight *ledger) *binder {
 
 // Bind implements echo.Binder.
 func (b *binder) Bind(into any, c echo.Context) error {
-	r := c.Request()
+	op := c.Get(operationKey).(*contract.Operation)
+	return b.read(c.Response().Writer, c.Request(), func(body []byte) error { return op.Decode(body, into) })
+}
+
+// read hands the body to decode, and charges it to the caller meanwhile.
+func (b *binder) read(w http.ResponseWriter, r *http.Request, decode func([]byte) error) error {
 	ctx := r.Context()
 	if r.ContentLength > maxJSONBytes {
 		return &http.MaxBytesError{Limit: maxJSONBytes}
 	}
 	metered := &meteredBody{
-		Reader:  http.MaxBytesReader(c.Response().Writer, r.Body, maxJSONBytes),
+		Reader:  http.MaxBytesReader(w, r.Body, maxJSONBytes),
 		ledger:  b.inFlight,
 		account: payer(auth.From(ctx), bodyBytes),
 	}
@@ -62,7 +67,7 @@ func (b *binder) Bind(into any, c echo.Context) error {
 			return ctx.Err()
 		}
 	}
-	return c.Get(operationKey).(*contract.Operation).Decode(body, into)
+	return decode(body)
 }
 
 func readBody(from io.Reader, announced int64) ([]byte, error) {
