@@ -26,7 +26,7 @@ const (
 	patientConfig      = "masters: {expiry: 1h}"
 	nodesPerConnection = 500
 	parallelCalls      = 64
-	fillWithin         = 10 * time.Minute
+	fillWithin         = 4 * time.Minute
 	watchedFor         = 30 * time.Second // one whole park of a heartbeat
 )
 
@@ -68,7 +68,6 @@ func large(t *trial) {
 	t.report(fmt.Sprintf("%.0f MB for 10,000 nodes and applications, 1,000,000 containers", resident), "2000 MB", resident < 2000)
 	t.note("%.0f MB of that is not the mapped database; the peak was %.0f MB", memoryMB(c.Server.Pid(), "RssAnon"), memoryMB(c.Server.Pid(), "VmHWM"))
 
-	c.Server.Kill()
 	start := time.Now()
 	c.RestartServer()
 	require.Equal(t, nodes*slotsEach, c.Totals().Containers)
@@ -84,6 +83,11 @@ func standingCluster(t *trial, nodes, slotsEach, apps, asksEach int) *harness.Cl
 	var group errgroup.Group
 	group.SetLimit(parallelCalls)
 
+	// With the asks made first, each node is filled by one reply.
+	for range apps {
+		group.Go(func() error { return askOnce(ctx, c, asksEach) })
+	}
+	require.NoError(t, group.Wait())
 	joinToken := c.Token(api.TokenRoleJoin, "")
 	for first := 0; first < nodes; first += nodesPerConnection {
 		shared := c.Client(joinToken)
@@ -94,10 +98,6 @@ func standingCluster(t *trial, nodes, slotsEach, apps, asksEach int) *harness.Cl
 				return err
 			})
 		}
-	}
-	require.NoError(t, group.Wait())
-	for range apps {
-		group.Go(func() error { return askOnce(ctx, c, asksEach) })
 	}
 	require.NoError(t, group.Wait())
 	require.Eventually(t, func() bool { return c.Totals().Containers == nodes*slotsEach }, fillWithin, time.Second)
