@@ -50,6 +50,7 @@ func (s *Server) Handler(operations []*contract.Operation) http.Handler {
 	router.Binder = newBinder(&s.inFlight)
 	router.HTTPErrorHandler = s.refuse
 	RegisterHandlersWithOptions(router, NewStrictHandler(s, nil), RegisterHandlersOptions{OperationMiddlewares: guards})
+	s.routeYARN(router, operations)
 	return router
 }
 
