@@ -25,12 +25,13 @@ type Offer struct {
 	Amounts
 }
 
-// Amounts is a struct of its own because the compiler keeps one of at most four fields in registers.
+// Amounts are never negative. They are a struct of their own because the compiler keeps one of at most four fields in registers.
 type Amounts struct{ A, B, C, D int32 }
 
 // Meets reports whether the offer has what is wanted.
 func (o Offer) Meets(want Offer) bool {
-	return o.Mask&want.Mask != 0 && o.A >= want.A && o.B >= want.B && o.C >= want.C && o.D >= want.D
+	// One test of the sign bits, in place of four branches that are hard to predict.
+	return o.Mask&want.Mask != 0 && (o.A-want.A)|(o.B-want.B)|(o.C-want.C)|(o.D-want.D) >= 0
 }
 
 func (o Offer) with(p Offer) Offer {
@@ -100,10 +101,11 @@ func (t *Tree[T]) Put(it *Item[T], key Key, offer Offer) {
 	link := &t.root
 	for at := t.root; at != nil; at = *link {
 		at.sum = at.sum.with(offer)
-		parent, link = at, &at.child[1]
+		side := 1
 		if key.Less(&at.key) {
-			link = &at.child[0]
+			side = 0
 		}
+		parent, link = at, &at.child[side]
 	}
 	*link, it.parent = it, parent
 	for it.parent != nil && it.priority > it.parent.priority {
