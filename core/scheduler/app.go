@@ -16,20 +16,21 @@ import (
 type App struct {
 	Owner any
 
-	state     appState
-	priority  int
-	serial    int64
-	user      string
-	queue     *queue
-	blacklist map[string]bool
-	accounts  []*account // one for each pool that it has asked of
-	classOf   map[string]*class
-	tags      map[string]*tagCount
-	calmFor   time.Duration
-	calmUntil record.Time      // it preempts nothing before this
-	item      index.Item[*App] // in Scheduler.held
-	id        ids.App
-	scheduler *Scheduler
+	state       appState
+	priority    int
+	serial      int64
+	user        string
+	queue       *queue
+	blacklist   map[string]bool
+	accounts    []*account // one for each pool that it has asked of
+	classOf     map[string]*class
+	tags        map[string]*tagCount
+	calmFor     time.Duration
+	calmUntil   record.Time      // it preempts nothing before this
+	item        index.Item[*App] // in Scheduler.held
+	busyClasses int              // that the last sweep of classOf kept
+	id          ids.App
+	scheduler   *Scheduler
 }
 
 type appState uint8

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"maps"
 	"strconv"
 	"time"
 
@@ -74,9 +75,20 @@ func (s *Scheduler) AddAsk(a *App, r record.Request, forMaster bool) *Ask {
 	c := a.classOf[string(s.keyText)]
 	if c == nil {
 		c = s.newClass(a, &size, &r)
+		a.sweepClasses()
 		a.classOf[string(s.keyText)] = c
 	}
 	return &Ask{class: c}
+}
+
+// sweepClasses forgets idle classes now and then, or a service whose asks all differ would grow for ever.
+// An ask that still belongs to one keeps it.
+func (a *App) sweepClasses() {
+	const spareClasses = 256
+	if len(a.classOf) >= 2*a.busyClasses+spareClasses {
+		maps.DeleteFunc(a.classOf, func(_ string, c *class) bool { return c.waiting+c.running == 0 })
+		a.busyClasses = len(a.classOf)
+	}
 }
 
 // appendRequest writes a text that is equal just for equal requests.

@@ -21,7 +21,8 @@ type load struct {
 	policy      config.Policy
 	nodes, apps int
 	// full is how much of the cluster is kept in use. At 1, demand is endless and most of it waits.
-	// Below that, whoever loses a container asks for a new one.
+	// Below that, whoever loses a container asks for a new one, and demand is added while fragmentation
+	// keeps the cluster less full than this.
 	full      float64
 	batch     int // releases between rounds
 	placement func(b *bench, app int) record.Placement
@@ -49,7 +50,7 @@ func BenchmarkPlacement(b *testing.B) {
 		return record.Placement{Tags: tags, Constraint: &record.Constraint{AntiAffinity: &record.TagRule{Tags: tags}}}
 	}})
 	run("packed", load{placement: func(*bench, int) record.Placement { return record.Placement{Strategy: record.Pack} }})
-	run("95-percent-full", load{full: 0.97}) // some of that demand waits, because the nodes are fragmented
+	run("95-percent-full", load{full: 0.95})
 	run("ask-per-container", load{ownAsks: true})
 	run("one-release-a-round", load{full: 1, batch: 1})
 	run("preempting", load{policy: config.Capacity, full: 1, guarantee: true})
@@ -75,6 +76,7 @@ type bench struct {
 	now      record.Time
 	machines []record.Machine
 	running  []*Allocation
+	askers   []*benchApp
 }
 
 type benchApp struct {
@@ -117,7 +119,7 @@ func newBench(tb *testing.B, l load) *bench {
 		size := benchSizes[b.IntN(len(benchSizes))]
 		apps[i] = &benchApp{App: handle, number: i, request: record.Request{Resources: resource.FromCounts(size[0]*1024, float64(size[1]), nil)}}
 	}
-	if l.full == 1 {
+	if b.askers = apps; l.full == 1 {
 		for _, a := range apps {
 			b.ask(a, 1<<40)
 		}
@@ -161,6 +163,7 @@ func (b *bench) schedule() (placed int) {
 
 // turnOver ends some containers at random and schedules. The clock runs as at 100,000 releases a second.
 func (b *bench) turnOver() (placed int) {
+	const topUp = 10
 	if b.IntN(100) < b.batch {
 		b.now = b.now.Add(time.Millisecond)
 		b.s.Advance(b.now)
@@ -173,7 +176,18 @@ func (b *bench) turnOver() (placed int) {
 			b.ask(al.Ask().Owner.(*benchApp), 1)
 		}
 	}
-	return b.schedule()
+	placed = b.schedule()
+	if b.full < 1 && b.fullness() < b.full {
+		for range topUp {
+			b.ask(b.askers[b.IntN(len(b.askers))], 1)
+		}
+	}
+	return placed
+}
+
+func (b *bench) fullness() float64 {
+	capacity, used := b.s.totals()
+	return used.Share(&capacity)
 }
 
 func (b *bench) run() {
@@ -184,8 +198,7 @@ func (b *bench) run() {
 			placed += b.turnOver()
 		}
 	}
-	capacity, used := b.s.totals()
 	b.b.ReportMetric(float64(placed)/b.b.Elapsed().Seconds(), "placements/s")
-	b.b.ReportMetric(100*used.Share(&capacity), "%full")
+	b.b.ReportMetric(100*b.fullness(), "%full")
 	require.NoError(b.b, b.s.Check())
 }

@@ -96,15 +96,19 @@ func (s *Scheduler) couldEverBePlaced(c *class) bool {
 // chooseHolds returns the room to hold for the class's next grant, or nil if there is none worth
 // holding. contended says that other reservations are in the way.
 func (s *Scheduler) chooseHolds(c *class) (holds []*hold, contended bool) {
+	var inTheWay *hold
 	s.options = s.options[:0]
 	for n := range s.candidates(c) {
 		if len(n.holds) > 0 {
-			contended = true
+			contended, inTheWay = true, cmp.Or(inTheWay, n.holds[0])
 		} else if s.options = append(s.options, option{node: n}); len(s.options) == c.batch()*optionsPerContainer {
 			break
 		}
 	}
 	if s.fillOptions(c) > 0 {
+		if contended && !c.master {
+			inTheWay.behind.RaiseTo(&c.size)
+		}
 		return nil, contended && c.gang && s.couldEverBePlaced(c)
 	}
 	waits := false

@@ -87,10 +87,11 @@ func (s *Scheduler) letAhead(c *class) {
 	}
 }
 
-// leavesRoomFor reports whether a new master on a hold's node would leave all that the reservation waits for.
+// leavesRoomFor reports whether a new master on a hold's node would leave the room that is waited for there.
 func (c *class) leavesRoomFor(h *hold) bool {
 	waiting := h.reservation.class
 	need, room := footprint(waiting.size, h.count), waiting.freeableOn(h.node)
+	need.RaiseTo(&h.behind)
 	room.Sub(&c.size)
 	return need.Fits(&room)
 }

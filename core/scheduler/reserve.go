@@ -42,6 +42,7 @@ type hold struct {
 	node        *Node
 	count       int
 	room        vector
+	behind      vector // the largest container that waits to reserve this node next
 }
 
 func (r *reservation) isChargedTo(a *account) bool {

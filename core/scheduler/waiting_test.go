@@ -50,13 +50,55 @@ func BenchmarkGangBacklog(b *testing.B) {
 	for _, limit := range []string{"100%", "50%"} {
 		for _, waiting := range []int{1000, 10_000} {
 			b.Run(fmt.Sprintf("max=%s/waiting=%d", limit, waiting), func(b *testing.B) {
-				turnOverGangs(b, newWorld(b, "queues: [{name: default, max: "+limit+"}]").s, waiting)
+				for endOne := gangBacklog(b, limitedTo(b, limit), waiting); b.Loop(); {
+					endOne()
+				}
 			})
 		}
 	}
 }
 
-func turnOverGangs(b *testing.B, s *Scheduler, waiting int) {
+func TestAReleaseWakesFewOfTheGangsThatWait(t *testing.T) {
+	const waiting, ends = 2000, 200
+	for _, limit := range []string{"100%", "50%"} {
+		s := limitedTo(t, limit)
+		endOne := gangBacklog(t, s, waiting)
+		before := map[*class]int64{}
+		for c := range s.pools[0].line().waiting {
+			before[c] = c.ticket
+		}
+		for range ends {
+			endOne()
+		}
+		var parkedOrWoken int64
+		for c, ticket := range before {
+			parkedOrWoken += c.ticket - ticket
+		}
+		require.Less(t, parkedOrWoken/ends, int64(waiting/20), limit)
+		require.NoError(t, s.Check())
+	}
+}
+
+func TestAnApplicationForgetsAsksThatAreOver(t *testing.T) {
+	s := limitedTo(t, "100%")
+	a, err := s.Admit(AppSpec{User: "ci"})
+	require.NoError(t, err)
+	request := record.Request{Resources: resource.FromCounts(1024, 1, nil)}
+	kept := s.AddAsk(a, request, false)
+	s.SetWaiting(kept, 1)
+	for i := range 5000 {
+		s.AddAsk(a, record.Request{Resources: request.Resources, Priority: i + 1}, false)
+	}
+	require.Less(t, len(a.classOf), 500)
+	require.Same(t, kept.class, s.AddAsk(a, request, false).class)
+}
+
+func limitedTo(t testing.TB, share string) *Scheduler {
+	return newWorld(t, "queues: [{name: default, max: "+share+"}]").s
+}
+
+// gangBacklog fills a cluster and its line with gangs. endOne ends the next, and submits another.
+func gangBacklog(b testing.TB, s *Scheduler, waiting int) (endOne func()) {
 	random := rand.New(rand.NewPCG(1, 2))
 	submit := func() {
 		limit := time.Duration(1+random.IntN(600)) * time.Minute
@@ -74,7 +116,8 @@ func turnOverGangs(b *testing.B, s *Scheduler, waiting int) {
 			running, more = append(running, round.Granted...), round.More
 		}
 	}
-	for schedule(); b.Loop(); schedule() {
+	schedule()
+	return func() {
 		next := slices.MinFunc(running, func(a, b *Allocation) int { return cmp.Compare(a.endsAt, b.endsAt) })
 		s.Advance(next.endsAt)
 		running = slices.DeleteFunc(running, func(al *Allocation) bool {
@@ -85,10 +128,11 @@ func turnOverGangs(b *testing.B, s *Scheduler, waiting int) {
 		})
 		s.RemoveApp(next.class.app)
 		submit()
+		schedule()
 	}
 }
 
-func addBenchNodes(b *testing.B, s *Scheduler, count int, gib int64, cores float64) (machines []record.Machine) {
+func addBenchNodes(b testing.TB, s *Scheduler, count int, gib int64, cores float64) (machines []record.Machine) {
 	for i := range count {
 		m := record.Machine{Name: fmt.Sprint("n", i), Rack: fmt.Sprint("/r", i/40), Resources: resource.FromCounts(gib*1024, cores, nil)}
 		n, err := s.AddNode(m)
@@ -99,7 +143,7 @@ func addBenchNodes(b *testing.B, s *Scheduler, count int, gib int64, cores float
 	return machines
 }
 
-func benchAsk(b *testing.B, s *Scheduler, spec AppSpec, request record.Request, count int) {
+func benchAsk(b testing.TB, s *Scheduler, spec AppSpec, request record.Request, count int) {
 	a, err := s.Admit(spec)
 	require.NoError(b, err)
 	s.Activate(a)
