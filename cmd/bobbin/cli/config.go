@@ -15,7 +15,8 @@ import (
 )
 
 func configCommand() *cobra.Command {
-	return parentCommand("config", "Check, apply or show the cluster's configuration", configCheckCommand(), configApplyCommand(), configShowCommand())
+	return parentCommand("config", "Check, apply, show or import the cluster's configuration",
+		configCheckCommand(), configApplyCommand(), configShowCommand(), configImportCommand())
 }
 
 func configCheckCommand() *cobra.Command {

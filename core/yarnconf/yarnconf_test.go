@@ -1,0 +1,184 @@
+package yarnconf_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/japanese"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/yarnconf"
+)
+
+// filesOf reads files that are separated by a line of ==. Each is XML, or lines of KEY=VALUE in
+// which ~ stands for the capacity scheduler's prefix and a quoted value keeps its spaces.
+func filesOf(text string) (files []yarnconf.File) {
+	for i, content := range strings.Split(text, "\n==\n") {
+		if !strings.HasPrefix(content, "<") {
+			var xml strings.Builder
+			for line := range strings.SplitSeq(strings.ReplaceAll(content, "~", "yarn.scheduler.capacity."), "\n") {
+				key, value, _ := strings.Cut(line, "=")
+				fmt.Fprintf(&xml, "<property><name>%s</name><value>%s</value></property>\n", key, strings.Trim(value, "'"))
+			}
+			content = "<configuration>" + xml.String() + "</configuration>"
+		}
+		files = append(files, yarnconf.File{Name: fmt.Sprintf("%d.xml", i+1), Content: []byte(content)})
+	}
+	return files
+}
+
+func describe(result yarnconf.Result) string {
+	var text strings.Builder
+	text.WriteString(result.YAML)
+	for _, note := range result.Notes {
+		fmt.Fprintf(&text, "# %s: %s\n", strings.ReplaceAll(strings.Join(note.Subjects, ", "), "yarn.scheduler.capacity.", "~"), note.Reason)
+	}
+	return text.String()
+}
+
+// TestCases shows whole results, less the lines that every import under that scheduler has.
+func TestCases(t *testing.T) {
+	usual := ""
+	datadriven.Walk(t, "testdata/cases", func(t *testing.T, path string) {
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			files := filesOf(d.Input)
+			result, err := yarnconf.Import(files)
+			if err != nil {
+				assert.True(t, refusal.Invalid.Is(err))
+				return err.Error()
+			}
+			slices.Reverse(files)
+			reversed, err := yarnconf.Import(files)
+			require.NoError(t, err)
+			assert.Equal(t, result, reversed)
+			if d.Cmd == "usual" {
+				usual = describe(result)
+				return usual
+			}
+			return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(describe(result))), func(line string) bool {
+				isSetting := strings.HasPrefix(line, "  ") && !strings.HasPrefix(line, "  m") && !strings.HasPrefix(line, "  i") || strings.HasSuffix(line, ":\n")
+				return !isSetting && strings.Contains("\n"+usual, "\n"+line)
+			}), "")
+		})
+	})
+}
+
+func TestResourceStrings(t *testing.T) {
+	for text, want := range map[string]string{
+		"1024 mb, 2 vcores":               "{memory: 1Gi, vcores: 2}",
+		"2VCORES,1536.9MB":                "{memory: 1536Mi, vcores: 2}",
+		"\n 1024 mb 2 vcores\n":           "{memory: 1Gi, vcores: 2}",
+		"50.5 %":                          "50.5%",
+		"60% CPU, 40 % memory":            "{memory: 40%, vcores: 60%}",
+		"vcores = 2, memory-mb = 2048":    "{memory: 2Gi, vcores: 2}",
+		"yarn.io/gpu=1":                   "{gpu: 1}",
+		"memory-mb=40%, vcores=100%":      "{memory: 40%}",
+		"memory-mb=2Gi, vcores=1, fpga=3": "{memory: 2Gi, vcores: 1, fpga: 3}",
+	} {
+		result, err := yarnconf.Import(filesOf(`<allocations><queue name="a"><maxResources>` + text + `</maxResources></queue></allocations>`))
+		require.NoError(t, err, text)
+		assert.Contains(t, result.YAML, " max: "+want+"\n", text)
+	}
+	for _, text := range []string{"", "1024", "1024 mb", "-1 mb, 1 vcores", "50% memory, 2 vcores", "memory-mb=50%, vcores=2", "vcores=two", "vcores=2w"} {
+		_, err := yarnconf.Import(filesOf(`<allocations><queue name="a"><maxResources>` + text + `</maxResources></queue></allocations>`))
+		assert.ErrorContains(t, err, "1.xml:1 <maxResources>: ", text)
+	}
+}
+
+func TestDeclaredEncodings(t *testing.T) {
+	for label, c := range map[string]struct {
+		encoding encoding.Encoding
+		queue    string
+	}{
+		"UTF-8":      {unicode.UTF8BOM, "données"},
+		"ISO-8859-1": {charmap.ISO8859_1, "données"},
+		"Shift_JIS":  {japanese.ShiftJIS, "分析"},
+		"UTF-16":     {unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "données"},
+		"utf-16":     {unicode.UTF16(unicode.BigEndian, unicode.UseBOM), "分析"},
+	} {
+		content, err := c.encoding.NewEncoder().Bytes(fmt.Appendf(nil, "<?xml version='1.0' encoding='%s'?>\r\n<allocations><queue name='%s'/></allocations>", label, c.queue))
+		require.NoError(t, err)
+		result, err := yarnconf.Import([]yarnconf.File{{Name: "fair.xml", Content: content}})
+		require.NoError(t, err, label)
+		assert.Contains(t, result.YAML, "name: "+c.queue+"\n", label)
+	}
+}
+
+func TestNothingElseIsRead(t *testing.T) {
+	const hidden = `<queue name="hidden"/>`
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the importer fetched a URL") }))
+	defer server.Close()
+	path := filepath.Join(t.TempDir(), "hidden.xml")
+	require.NoError(t, os.WriteFile(path, []byte(hidden), 0o600))
+	for _, source := range []string{"file://" + path, server.URL} {
+		_, err := yarnconf.Import(filesOf(`<!DOCTYPE allocations [<!ENTITY e SYSTEM "` + source + `">]><allocations>&e;</allocations>`))
+		require.ErrorContains(t, err, "entities are never read")
+
+		result, err := yarnconf.Import(filesOf(`<!DOCTYPE allocations SYSTEM "` + source + `">
+			<allocations xmlns:xi="http://www.w3.org/2001/XInclude"><xi:include href="` + source + `"/></allocations>`))
+		require.NoError(t, err)
+		assert.NotContains(t, result.YAML, "hidden")
+		assert.Contains(t, describe(result), "1.xml:2 <include>: included files are never read")
+	}
+}
+
+func TestLimits(t *testing.T) {
+	var many strings.Builder
+	for i := range config.MaxQueues + 1 {
+		fmt.Fprintf(&many, `<queue name="q%d"/>`, i)
+	}
+	for text, want := range map[string]string{
+		"<" + strings.Repeat(" ", yarnconf.MaxBytes):       "above the limit of 16 MiB",
+		"<allocations>" + strings.Repeat("<queue>", 1000):  "nest more than 64 deep",
+		"<allocations>" + many.String() + "</allocations>": "more than 10000 queues",
+		"~root.queues=${a}\na=${b}${b}\nb=${a}${a}":        "refer to themselves",
+	} {
+		_, err := yarnconf.Import(filesOf(text))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+// FuzzImport checks that any input gives a refusal or a configuration that the scheduler can run.
+func FuzzImport(f *testing.F) {
+	paths, err := filepath.Glob("testdata/cases/*")
+	require.NoError(f, err)
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		require.NoError(f, err)
+		for block := range strings.SplitSeq(string(content), "\nimport\n") {
+			input, _, _ := strings.Cut(block, "\n----")
+			f.Add(input)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		result, err := yarnconf.Import(filesOf(text))
+		if err != nil {
+			require.True(t, refusal.Invalid.Is(err))
+			return
+		}
+		preview(t, result, resource.FromCounts(32<<10, 32, nil))
+	})
+}
+
+func preview(t *testing.T, result yarnconf.Result, total resource.Amounts) []scheduler.QueueStatus {
+	cfg, err := config.Parse(result.YAML)
+	require.NoError(t, err)
+	queues, err := scheduler.Preview(cfg, total)
+	require.NoError(t, err)
+	return queues
+}
