@@ -36,9 +36,11 @@ func (s *Server) guard(op *contract.Operation) echo.MiddlewareFunc {
 				return err
 			}
 			defer leave()
+			defer holdConnection(r.Context())()
 			c.Set(operationKey, op)
 			c.SetRequest(r.WithContext(auth.With(r.Context(), id)))
 			if op.Streams {
+				defer s.cutWhenRefused(c, id.Token)()
 				return stream(op, c, next)
 			}
 			return next(c)

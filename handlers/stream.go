@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -25,15 +26,24 @@ func stream(op *contract.Operation, c echo.Context, next echo.HandlerFunc) error
 	if err := control.SetWriteDeadline(time.Time{}); err != nil {
 		return err
 	}
-	c.Request().Body = &steadyBody{ReadCloser: c.Request().Body, control: control}
+	c.Request().Body = &steadyBody{ReadCloser: c.Request().Body, ctx: c.Request().Context(), control: control}
 	if !pausable[op.ID] {
-		reply.Writer = &steadyReply{ResponseWriter: reply.Writer, control: control}
+		reply.Writer = &steadyReply{ResponseWriter: reply.Writer, ctx: c.Request().Context(), control: control}
 	}
 	return next(c)
 }
 
+// extend gives a call that is still wanted the time for its next bytes.
+func extend(ctx context.Context, setDeadline func(time.Time) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return setDeadline(time.Now().Add(stallLimit))
+}
+
 type steadyBody struct {
 	io.ReadCloser
+	ctx     context.Context
 	control *http.ResponseController
 	ended   bool
 }
@@ -42,7 +52,7 @@ func (b *steadyBody) Read(into []byte) (int, error) {
 	if b.ended {
 		return 0, io.EOF // a deadline set now would end the connection while the handler works
 	}
-	if err := b.control.SetReadDeadline(time.Now().Add(stallLimit)); err != nil {
+	if err := extend(b.ctx, b.control.SetReadDeadline); err != nil {
 		return 0, err
 	}
 	n, err := b.ReadCloser.Read(into)
@@ -52,11 +62,12 @@ func (b *steadyBody) Read(into []byte) (int, error) {
 
 type steadyReply struct {
 	http.ResponseWriter
+	ctx     context.Context
 	control *http.ResponseController
 }
 
 func (r *steadyReply) Write(data []byte) (int, error) {
-	if err := r.control.SetWriteDeadline(time.Now().Add(stallLimit)); err != nil {
+	if err := extend(r.ctx, r.control.SetWriteDeadline); err != nil {
 		return 0, err
 	}
 	return r.ResponseWriter.Write(data)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/engine"
+	"github.com/bobbin-cluster/bobbin/handlers"
 )
 
 // Limits on slow callers. Streams replace the read and write timeouts with their own.
@@ -45,6 +46,7 @@ func (s *Server) serve(port *endpoint, handler http.Handler) {
 		BaseContext:       func(net.Listener) context.Context { return calls },
 		ErrorLog:          slog.NewLogLogger(s.api.Log.Handler(), slog.LevelWarn),
 	}
+	handlers.BoundConnections(web)
 	web.Protocols.SetHTTP1(true)
 	web.Protocols.SetHTTP2(true)
 	web.Protocols.SetUnencryptedHTTP2(port.tls == nil)
