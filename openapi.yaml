@@ -549,6 +549,22 @@ paths:
           description: The content.
           content: {application/octet-stream: {schema: {type: string, format: binary}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/apps/{id}/tasks/{task}/results:
+    parameters:
+      - $ref: "#/components/parameters/AppID"
+      - {name: task, in: path, required: true, description: The task's index., schema: {$ref: "#/components/schemas/TaskIndex"}}
+    get:
+      operationId: downloadTaskResults
+      tags: [output]
+      summary: Download the last result files that a task handed in
+      description: For the owner, the application's master and administrators. It works after history has dropped the task's containers.
+      x-roles: [admin, user, master]
+      responses:
+        "200":
+          description: A tar archive.
+          content: {application/x-tar: {schema: {type: string, format: binary}}}
+        "204": {description: Nothing was collected.}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/containers/{id}/results:
     parameters: [{$ref: "#/components/parameters/ContainerID"}]
     put:
@@ -945,6 +961,7 @@ components:
           maxItems: 100
           items: {$ref: "#/components/schemas/AppID"}
         taskCount: {type: integer, description: "How many tasks there are, for views and `BOBBIN_TASK_COUNT`.", minimum: 0, maximum: 100000000}
+        skippedTasks: {type: integer, description: "How many of them will not run, as in a retry. Views count against the rest.", minimum: 0, maximum: 100000000}
         attached:
           type: boolean
           description: The submitter follows the output. While it does, a container waits for it instead of losing bytes to the log cap.
@@ -1034,6 +1051,7 @@ components:
       required: [total, running, succeeded, failed]
       properties:
         total: {type: integer}
+        skipped: {type: integer, description: Those of the total that were never meant to run.}
         running: {type: integer}
         succeeded: {type: integer}
         failed: {type: integer}

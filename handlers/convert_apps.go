@@ -23,6 +23,7 @@ func submissionFromWire(s *api.Submission) (record.Submission, error) {
 		Lease:          duration(s.LeaseMs),
 		After:          after,
 		TaskCount:      s.TaskCount,
+		SkippedTasks:   s.SkippedTasks,
 		Attached:       s.Attached,
 	}, err
 }
@@ -41,6 +42,7 @@ func submissionToWire(s record.Submission) api.Submission {
 		LeaseMs:        s.Lease.Milliseconds(),
 		After:          each(s.After, ids.App.String),
 		TaskCount:      s.TaskCount,
+		SkippedTasks:   s.SkippedTasks,
 		Attached:       s.Attached,
 	}
 }
@@ -80,7 +82,7 @@ func appToWire(a cluster.AppView) api.App {
 		StartedAt:   a.StartedAt.UTC(),
 		EndedAt:     a.EndedAt.UTC(),
 		Attempts:    all(a.Attempts, func(attempt record.Attempt) api.Attempt { return attemptToWire(a.ID, attempt) }),
-		Tasks:       api.TaskCounts{Total: a.Tasks.Total, Running: a.RunningTasks, Succeeded: a.Tasks.Succeeded, Failed: a.Tasks.Failed},
+		Tasks:       api.TaskCounts{Total: a.Tasks.Total, Skipped: a.Tasks.Skipped, Running: a.RunningTasks, Succeeded: a.Tasks.Succeeded, Failed: a.Tasks.Failed},
 		Used:        api.NewTotal(a.Used),
 		Containers:  a.Containers,
 		Waiting:     a.Waiting,

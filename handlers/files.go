@@ -78,7 +78,7 @@ func (s *Server) UploadResults(ctx context.Context, r UploadResultsRequestObject
 	if err != nil {
 		return nil, err
 	}
-	return UploadResults204Response{}, s.Files.SaveResults(held.ID, r.Body)
+	return UploadResults204Response{}, s.Files.SaveResults(held.ID, held.Task, r.Body)
 }
 
 // DownloadResults sends a container's result files.
@@ -101,6 +101,24 @@ func (s *Server) DownloadResults(ctx context.Context, r DownloadResultsRequestOb
 	}
 	size, err := sizeOrClose(file)
 	return DownloadResults200ApplicationXTarResponse{Body: file, ContentLength: size}, err
+}
+
+// DownloadTaskResults sends the last result files that a task handed in.
+func (s *Server) DownloadTaskResults(ctx context.Context, r DownloadTaskResultsRequestObject) (DownloadTaskResultsResponseObject, error) {
+	id, err := ids.ParseApp(r.ID)
+	if err != nil {
+		return nil, err
+	}
+	app, err := s.privateApp(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	file, err := s.Files.TaskResults(&app, r.Task)
+	if file == nil {
+		return DownloadTaskResults204Response{}, err
+	}
+	size, err := sizeOrClose(file)
+	return DownloadTaskResults200ApplicationXTarResponse{Body: file, ContentLength: size}, err
 }
 
 // actingUser returns whose files the caller uses. A master acts for its owner while its attempt lasts.

@@ -62,6 +62,9 @@ type ServerInterface interface {
 	// GetTasks Read which tasks are running, have succeeded and have failed
 	// (GET /v1/apps/{id}/tasks)
 	GetTasks(ctx echo.Context, id AppID) error
+	// DownloadTaskResults Download the last result files that a task handed in
+	// (GET /v1/apps/{id}/tasks/{task}/results)
+	DownloadTaskResults(ctx echo.Context, id AppID, task TaskIndex) error
 	// CheckAsk Try an ask without submitting anything
 	// (POST /v1/asks/check)
 	CheckAsk(ctx echo.Context) error
@@ -514,6 +517,30 @@ func (w *ServerInterfaceWrapper) GetTasks(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetTasks(ctx, id)
+	return err
+}
+
+// DownloadTaskResults converts echo context to params.
+func (w *ServerInterfaceWrapper) DownloadTaskResults(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id AppID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// ------------- Path parameter "task" -------------
+	var task TaskIndex
+
+	err = runtime.BindStyledParameterWithOptions("simple", "task", ctx.Param("task"), &task, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "integer", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter task: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DownloadTaskResults(ctx, id, task)
 	return err
 }
 
@@ -1172,6 +1199,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/apps/:id/output", wrapper.GetOutput, options.OperationMiddlewares["getOutput"]...)
 	router.GET(options.BaseURL+"/v1/apps/:id/submission", wrapper.GetSubmission, options.OperationMiddlewares["getSubmission"]...)
 	router.GET(options.BaseURL+"/v1/apps/:id/tasks", wrapper.GetTasks, options.OperationMiddlewares["getTasks"]...)
+	router.GET(options.BaseURL+"/v1/apps/:id/tasks/:task/results", wrapper.DownloadTaskResults, options.OperationMiddlewares["downloadTaskResults"]...)
 	router.POST(options.BaseURL+"/v1/asks/check", wrapper.CheckAsk, options.OperationMiddlewares["checkAsk"]...)
 	router.GET(options.BaseURL+"/v1/audit", wrapper.ListAudit, options.OperationMiddlewares["listAudit"]...)
 	router.GET(options.BaseURL+"/v1/backup", wrapper.GetBackup, options.OperationMiddlewares["getBackup"]...)
@@ -1829,6 +1857,60 @@ type GetTasksdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetTasksdefaultApplicationProblemPlusJSONResponse) VisitGetTasksResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DownloadTaskResultsRequestObject struct {
+	ID   AppID     `json:"id"`
+	Task TaskIndex `json:"task"`
+}
+
+type DownloadTaskResultsResponseObject interface {
+	VisitDownloadTaskResultsResponse(w http.ResponseWriter) error
+}
+
+type DownloadTaskResults200ApplicationXTarResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response DownloadTaskResults200ApplicationXTarResponse) VisitDownloadTaskResultsResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-tar")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type DownloadTaskResults204Response struct {
+}
+
+func (response DownloadTaskResults204Response) VisitDownloadTaskResultsResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DownloadTaskResultsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DownloadTaskResultsdefaultApplicationProblemPlusJSONResponse) VisitDownloadTaskResultsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -3311,6 +3393,9 @@ type StrictServerInterface interface {
 	// GetTasks Read which tasks are running, have succeeded and have failed
 	// (GET /v1/apps/{id}/tasks)
 	GetTasks(ctx context.Context, request GetTasksRequestObject) (GetTasksResponseObject, error)
+	// DownloadTaskResults Download the last result files that a task handed in
+	// (GET /v1/apps/{id}/tasks/{task}/results)
+	DownloadTaskResults(ctx context.Context, request DownloadTaskResultsRequestObject) (DownloadTaskResultsResponseObject, error)
 	// CheckAsk Try an ask without submitting anything
 	// (POST /v1/asks/check)
 	CheckAsk(ctx context.Context, request CheckAskRequestObject) (CheckAskResponseObject, error)
@@ -3847,6 +3932,32 @@ func (sh *strictHandler) GetTasks(ctx echo.Context, id AppID) error {
 		return err
 	} else if validResponse, ok := response.(GetTasksResponseObject); ok {
 		return validResponse.VisitGetTasksResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// DownloadTaskResults operation middleware
+func (sh *strictHandler) DownloadTaskResults(ctx echo.Context, id AppID, task TaskIndex) error {
+	var request DownloadTaskResultsRequestObject
+
+	request.ID = id
+	request.Task = task
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.DownloadTaskResults(ctx.Request().Context(), request.(DownloadTaskResultsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DownloadTaskResults")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(DownloadTaskResultsResponseObject); ok {
+		return validResponse.VisitDownloadTaskResultsResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

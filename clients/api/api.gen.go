@@ -1572,8 +1572,11 @@ type Submission struct {
 	Priority *Priority `json:"priority,omitempty"`
 
 	// Queue A leaf's path or short name. Placement rules decide without it.
-	Queue string  `json:"queue,omitempty,omitzero"`
-	Tags  []Label `json:"tags,omitempty,omitzero"`
+	Queue string `json:"queue,omitempty,omitzero"`
+
+	// SkippedTasks How many of them will not run, as in a retry. Views count against the rest.
+	SkippedTasks int     `json:"skippedTasks,omitempty,omitzero"`
+	Tags         []Label `json:"tags,omitempty,omitzero"`
 
 	// TaskCount How many tasks there are, for views and `BOBBIN_TASK_COUNT`.
 	TaskCount int `json:"taskCount,omitempty,omitzero"`
@@ -1618,8 +1621,11 @@ type TagRuleScope string
 
 // TaskCounts Counts tasks, not tries. A failed task that is running again counts as running.
 type TaskCounts struct {
-	Failed    int `json:"failed"`
-	Running   int `json:"running"`
+	Failed  int `json:"failed"`
+	Running int `json:"running"`
+
+	// Skipped Those of the total that were never meant to run.
+	Skipped   int `json:"skipped,omitempty,omitzero"`
 	Succeeded int `json:"succeeded"`
 	Total     int `json:"total"`
 }
@@ -2122,6 +2128,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/apps/{id}/tasks (the `GetTasks` operationId).
 	GetTasks(ctx context.Context, id AppID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DownloadTaskResults Download the last result files that a task handed in
+	//
+	// For the owner, the application's master and administrators. It works after history has dropped the task's containers.
+	//
+	// Corresponds with GET /v1/apps/{id}/tasks/{task}/results (the `DownloadTaskResults` operationId).
+	DownloadTaskResults(ctx context.Context, id AppID, task TaskIndex, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CheckAskWithBody Try an ask without submitting anything
 	//
@@ -2756,6 +2769,23 @@ func (c *Client) GetSubmission(ctx context.Context, id AppID, reqEditors ...Requ
 // Corresponds with GET /v1/apps/{id}/tasks (the `GetTasks` operationId).
 func (c *Client) GetTasks(ctx context.Context, id AppID, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetTasksRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DownloadTaskResults Download the last result files that a task handed in
+//
+// For the owner, the application's master and administrators. It works after history has dropped the task's containers.
+//
+// Corresponds with GET /v1/apps/{id}/tasks/{task}/results (the `DownloadTaskResults` operationId).
+func (c *Client) DownloadTaskResults(ctx context.Context, id AppID, task TaskIndex, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDownloadTaskResultsRequest(c.Server, id, task)
 	if err != nil {
 		return nil, err
 	}
@@ -4353,6 +4383,47 @@ func NewGetTasksRequest(server string, id AppID) (*http.Request, error) {
 	}
 
 	operationPath := "/v1/apps/" + pathParam0 + "/tasks"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDownloadTaskResultsRequest constructs an http.Request for the DownloadTaskResults method
+func NewDownloadTaskResultsRequest(server string, id AppID, task TaskIndex) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "task", task, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "integer", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/apps/" + pathParam0 + "/tasks/" + pathParam1 + "/results"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -6113,6 +6184,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/apps/{id}/tasks (the `GetTasks` operationId).
 	GetTasksWithResponse(ctx context.Context, id AppID, reqEditors ...RequestEditorFn) (*GetTasksResponse, error)
 
+	// DownloadTaskResultsWithResponse Download the last result files that a task handed in
+	//
+	// For the owner, the application's master and administrators. It works after history has dropped the task's containers.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/apps/{id}/tasks/{task}/results (the `DownloadTaskResults` operationId).
+	DownloadTaskResultsWithResponse(ctx context.Context, id AppID, task TaskIndex, reqEditors ...RequestEditorFn) (*DownloadTaskResultsResponse, error)
+
 	// CheckAskWithBodyWithResponse Try an ask without submitting anything
 	//
 	// Refuses exactly what a submission to that queue, or an allocate call from there, would refuse.
@@ -7195,6 +7275,47 @@ func (r GetTasksResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetTasksResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DownloadTaskResultsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DownloadTaskResultsResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DownloadTaskResultsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DownloadTaskResultsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DownloadTaskResultsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DownloadTaskResultsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -9087,6 +9208,21 @@ func (c *ClientWithResponses) GetTasksWithResponse(ctx context.Context, id AppID
 	return ParseGetTasksResponse(rsp)
 }
 
+// DownloadTaskResultsWithResponse Download the last result files that a task handed in
+//
+// For the owner, the application's master and administrators. It works after history has dropped the task's containers.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/apps/{id}/tasks/{task}/results (the `DownloadTaskResults` operationId).
+func (c *ClientWithResponses) DownloadTaskResultsWithResponse(ctx context.Context, id AppID, task TaskIndex, reqEditors ...RequestEditorFn) (*DownloadTaskResultsResponse, error) {
+	rsp, err := c.DownloadTaskResults(ctx, id, task, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDownloadTaskResultsResponse(rsp)
+}
+
 // CheckAskWithBodyWithResponse Try an ask without submitting anything
 //
 // Refuses exactly what a submission to that queue, or an allocate call from there, would refuse.
@@ -10218,6 +10354,35 @@ func ParseGetTasksResponse(rsp *http.Response) (*GetTasksResponse, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDownloadTaskResultsResponse parses an HTTP response from a DownloadTaskResultsWithResponse call
+func ParseDownloadTaskResultsResponse(rsp *http.Response) (*DownloadTaskResultsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DownloadTaskResultsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Refusal

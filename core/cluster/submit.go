@@ -110,7 +110,7 @@ func (s *State) admit(id ids.App, by record.Caller, sub record.Submission) (*app
 		ID: id, Name: sub.Name, Type: sub.Type, Tags: sub.Tags, User: by.User, Groups: by.Groups,
 		Queue: scheduled.Queue(), Priority: scheduled.Priority(), Managed: sub.Master != nil,
 		State: record.AppSubmitted, FinalStatus: record.Undefined, SubmittedAt: s.now,
-		Tasks: record.TaskCounts{Total: sub.TaskCount},
+		Tasks: record.TaskCounts{Total: sub.TaskCount, Skipped: min(sub.SkippedTasks, sub.TaskCount)},
 	}
 	if lifetime > 0 {
 		rec.Deadline = s.now.Add(lifetime)

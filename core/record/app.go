@@ -50,7 +50,8 @@ type Submission struct {
 	Attached       bool          `cbor:"12,keyasint,omitzero"`
 	Lease          time.Duration `cbor:"13,keyasint,omitzero"`
 	// MayBePlain means that the master need not register. Until it does, it is a plain command, which is the whole application.
-	MayBePlain bool `cbor:"14,keyasint,omitzero"`
+	MayBePlain   bool `cbor:"14,keyasint,omitzero"`
+	SkippedTasks int  `cbor:"15,keyasint,omitzero"`
 }
 
 // Master describes the container that the server starts for a managed master.
@@ -101,6 +102,7 @@ type TaskCounts struct {
 	Total     int `cbor:"1,keyasint,omitzero"`
 	Succeeded int `cbor:"2,keyasint,omitzero"`
 	Failed    int `cbor:"3,keyasint,omitzero"`
+	Skipped   int `cbor:"4,keyasint,omitzero"` // never meant to run
 }
 
 // Usage adds up an application's completed containers.

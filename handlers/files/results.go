@@ -6,20 +6,46 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
+	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
 
-// SaveResults saves a container's archive, in place of any earlier one.
-func (s *Store) SaveResults(id ids.Container, archive io.Reader) error {
+// SaveResults saves a container's archive, in place of any earlier one. The task may be nil.
+func (s *Store) SaveResults(id ids.Container, task *int, archive io.Reader) error {
+	if task != nil {
+		if err := s.linkTask(id, *task); err != nil { // first, so that the archive's sync covers it
+			return disk.Explain(err)
+		}
+	}
 	return s.receive(s.resultsPath(id), "the results of "+id.App().String(), archive, func() error { return nil })
+}
+
+// linkTask names a container's archive after its task, since results can outlast the history that says whose they are.
+func (s *Store) linkTask(id ids.Container, task int) error {
+	if err := os.MkdirAll(s.results.Path(id.App()), 0o700); err != nil {
+		return err
+	}
+	return renameio.Symlink(filepath.Base(s.resultsPath(id)), s.taskPath(id.App(), task))
 }
 
 // Results opens a container's archive, which the caller must close. It is nil if nothing was collected.
 func (s *Store) Results(app *record.App, id ids.Container) (*os.File, error) {
-	file, err := os.Open(s.resultsPath(id))
+	return s.openResults(app, s.resultsPath(id))
+}
+
+// TaskResults is Results for the last container that handed in any for the task.
+func (s *Store) TaskResults(app *record.App, task int) (*os.File, error) {
+	return s.openResults(app, s.taskPath(app.ID, task))
+}
+
+func (s *Store) openResults(app *record.App, path string) (*os.File, error) {
+	file, err := os.Open(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
@@ -32,4 +58,8 @@ func (s *Store) Results(app *record.App, id ids.Container) (*os.File, error) {
 
 func (s *Store) resultsPath(id ids.Container) string {
 	return filepath.Join(s.results.Path(id.App()), id.String()+".tar")
+}
+
+func (s *Store) taskPath(app ids.App, task int) string {
+	return filepath.Join(s.results.Path(app), "task-"+strconv.Itoa(task))
 }

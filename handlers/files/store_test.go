@@ -147,8 +147,8 @@ func TestResultsLastUntilTheirApplicationIsOld(t *testing.T) {
 	app := record.App{ID: storetest.AppID(1)}
 	require.NoError(t, w.db.Save(&record.Batch{Apps: []record.App{app}}))
 	id, silent := storetest.Container(1, 1).ID, storetest.Container(1, 2).ID
-	require.NoError(t, w.SaveResults(id, strings.NewReader("first")))
-	require.NoError(t, w.SaveResults(id, strings.NewReader("repeat")))
+	require.NoError(t, w.SaveResults(id, nil, strings.NewReader("first")))
+	require.NoError(t, w.SaveResults(id, nil, strings.NewReader("repeat")))
 	later := time.Now().Add(2 * w.limits.MaxAge)
 	require.NoError(t, w.sweep(later, nil))
 	assert.Equal(t, "repeat", w.text(w.Results(&app, id)))

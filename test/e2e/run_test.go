@@ -226,6 +226,21 @@ func TestRunKeepsToAPartitionAndPacksOrSpreads(t *testing.T) {
 	assert.Regexp(t, `^fast\d$`, strings.Join(nodesOf("--partition", "fast", "--pack"), " "))
 }
 
+func TestResultsOutlastTheHistoryOfTheirContainers(t *testing.T) {
+	t.Parallel()
+	c := oneNodeCluster(t, "history: {maxContainers: 1}")
+	const script = `test $BOBBIN_TASK_INDEX = 2 && exit; echo $BOBBIN_TASK_INDEX.$BOBBIN_TASK_TRY > out; test $BOBBIN_TASK_TRY = 2`
+	app := c.MustRun("run", "--detach", "-n", "3", "--retries", "1", "--collect", "out", "--", "sh", "-c", script)
+	c.MustRun("wait", app)
+	harness.Await(t, "history to be trimmed", func() bool {
+		kept, err := client.Collect(c.Admin.Containers(t.Context(), app, api.ListContainersParams{}), 0)
+		return err == nil && len(kept) == 1
+	})
+	assert.Equal(t, "the files of 2 tasks are in got", c.MustRun("fetch", app, "--output", "got"))
+	assert.Equal(t, []string{"0.2"}, c.Lines("got/0/out"))
+	assert.Equal(t, []string{"1.2"}, c.Lines("got/1/out"))
+}
+
 func TestResultsOverTheLimitFailTheTask(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, "")

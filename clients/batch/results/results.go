@@ -34,6 +34,10 @@ type fetcher struct {
 // Fetch unpacks the results of each task's last try into dir/INDEX, and returns how many tasks
 // had any. Those of a container that is no task go under its id. Other files in dir are left alone.
 func Fetch(ctx context.Context, c *client.Client, app api.App, dir string) (int, error) {
+	ended, err := client.Decode[api.Tasks](c.GetTasks(ctx, app.ID))
+	if err != nil {
+		return 0, err
+	}
 	last, untasked, err := lastTries(ctx, c, app.ID)
 	if err != nil {
 		return 0, err
@@ -51,12 +55,12 @@ func Fetch(ctx context.Context, c *client.Client, app api.App, dir string) (int,
 	var group errgroup.Group
 	group.SetLimit(parallelDownloads)
 	var unreachable atomic.Bool
-	fetch := func(id api.ContainerID, name string) {
+	fetch := func(name string, from source) {
 		group.Go(func() error {
 			if unreachable.Load() {
 				return nil
 			}
-			_, err := client.Retry(ctx, patience, func() (any, error) { return nil, f.fetch(ctx, id, name) })
+			_, err := client.Retry(ctx, patience, func() (any, error) { return nil, f.fetch(ctx, from, name) })
 			if err != nil {
 				unreachable.CompareAndSwap(false, client.Repeatable(err))
 				return fmt.Errorf("fetching the results for %s/%s: %w", dir, name, err)
@@ -65,15 +69,19 @@ func Fetch(ctx context.Context, c *client.Client, app api.App, dir string) (int,
 		})
 	}
 	for _, task := range slices.Sorted(maps.Keys(last)) {
-		fetch(last[task], strconv.Itoa(task))
+		fetch(strconv.Itoa(task), f.container(last[task]))
 	}
 	for _, id := range untasked {
-		fetch(id, id)
+		fetch(id, f.container(id))
+	}
+	for _, r := range slices.Concat(ended.Succeeded, ended.Failed) {
+		for task := r.Start; task < r.End; task++ {
+			if _, listed := last[task]; !listed { // history no longer keeps its containers
+				fetch(strconv.Itoa(task), f.task(app.ID, task))
+			}
+		}
 	}
 	err = group.Wait()
-	if gone := app.Tasks.Succeeded + app.Tasks.Failed - len(last); gone > 0 && err == nil {
-		err = fmt.Errorf("the results of %d tasks are missing, because the server no longer keeps their containers (history.maxContainers)", gone)
-	}
 	return int(f.fetched.Load()), err
 }
 
@@ -93,8 +101,19 @@ func lastTries(ctx context.Context, c *client.Client, app api.AppID) (last map[i
 	return last, untasked, nil
 }
 
-func (f *fetcher) fetch(ctx context.Context, id api.ContainerID, name string) error {
-	response, err := f.client.DownloadResults(ctx, id)
+// source starts the download of one archive.
+type source func(context.Context) (*http.Response, error)
+
+func (f *fetcher) container(id api.ContainerID) source {
+	return func(ctx context.Context) (*http.Response, error) { return f.client.DownloadResults(ctx, id) }
+}
+
+func (f *fetcher) task(app api.AppID, task int) source {
+	return func(ctx context.Context) (*http.Response, error) { return f.client.DownloadTaskResults(ctx, app, task) }
+}
+
+func (f *fetcher) fetch(ctx context.Context, from source, name string) error {
+	response, err := from(ctx)
 	if err != nil {
 		return err
 	}

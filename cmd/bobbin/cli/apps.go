@@ -137,9 +137,9 @@ func appProgress(app api.App) string {
 	case tasks.Total == 0:
 		return fmt.Sprintf("%d%%", int(app.Progress*100))
 	case tasks.Failed > 0:
-		return fmt.Sprintf("%d/%d, %d failed", tasks.Succeeded, tasks.Total, tasks.Failed)
+		return fmt.Sprintf("%d/%d, %d failed", tasks.Succeeded, tasks.Total-tasks.Skipped, tasks.Failed)
 	default:
-		return fmt.Sprintf("%d/%d", tasks.Succeeded, tasks.Total)
+		return fmt.Sprintf("%d/%d", tasks.Succeeded, tasks.Total-tasks.Skipped)
 	}
 }
 

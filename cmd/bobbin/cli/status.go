@@ -22,7 +22,6 @@ const (
 type statusReport struct {
 	api.App
 	TaskRuns []statusRun `json:"taskRuns"`
-	earlier  int
 }
 
 func statusCommand() *cobra.Command {
@@ -55,26 +54,26 @@ func statusCommand() *cobra.Command {
 
 // appHeadline is an application in one line: its outcome, its id and what became of its tasks.
 // A retry is counted against the tasks that it had to run.
-func appHeadline(app api.App, succeededEarlier int) string {
+func appHeadline(app api.App) string {
 	line := outcomeOf(app) + " " + app.ID
 	if app.Tasks.Total == 0 {
 		return line
 	}
-	counts := []string{fmt.Sprintf("%d of %s succeeded", app.Tasks.Succeeded, plural(app.Tasks.Total-succeededEarlier, "task"))}
+	counts := []string{fmt.Sprintf("%d of %s succeeded", app.Tasks.Succeeded, plural(app.Tasks.Total-app.Tasks.Skipped, "task"))}
 	if app.Tasks.Failed > 0 {
 		counts = append(counts, fmt.Sprintf("%d failed", app.Tasks.Failed))
 	}
 	if app.Tasks.Running > 0 {
 		counts = append(counts, fmt.Sprintf("%d running", app.Tasks.Running))
 	}
-	if succeededEarlier > 0 {
-		counts = append(counts, fmt.Sprintf("%d more succeeded earlier", succeededEarlier))
+	if app.Tasks.Skipped > 0 {
+		counts = append(counts, fmt.Sprintf("%d more succeeded earlier", app.Tasks.Skipped))
 	}
 	return line + ": " + strings.Join(counts, ", ")
 }
 
 func (r statusReport) text(now time.Time, all bool) string {
-	sections := []string{printable(appHeadline(r.App, r.earlier)) + "\n" + statusFacts(r.App, now).String()}
+	sections := []string{printable(appHeadline(r.App)) + "\n" + statusFacts(r.App, now).String()}
 	if r.Diagnostics != "" && r.FinalStatus != api.FinalStatusSUCCEEDED {
 		sections = append(sections, printableLines(r.Diagnostics)+"\n")
 	}

@@ -61,12 +61,12 @@ func readStatus(ctx context.Context, c *client.Client, id string, all bool) (sta
 		}
 	}
 	earlier := succeededEarlier(ctx, c, app)
-	return statusReport{App: app, TaskRuns: statusRuns(app, tasks, earlier, failures), earlier: earlier.Len()}, nil
+	return statusReport{App: app, TaskRuns: statusRuns(app, tasks, earlier, failures)}, nil
 }
 
 // succeededEarlier returns the tasks that a retry leaves out. Only the owner and administrators can learn of them.
 func succeededEarlier(ctx context.Context, c *client.Client, app api.App) *taskset.Set {
-	if app.Type == batch.AppType && app.Tasks.Succeeded < app.Tasks.Total {
+	if app.Tasks.Skipped > 0 {
 		if submission, err := client.Decode[api.Submission](c.GetSubmission(ctx, app.ID)); err == nil {
 			if job, err := batch.JobOf(submission); err == nil {
 				return job.Done

@@ -48,7 +48,7 @@ The exit code is 0 if it succeeded, 1 if it failed, 3 if it was killed and 4 if 
 }
 
 func showOutcome(cmd *cobra.Command, c *client.Client, app api.App) error {
-	return showLine(cmd, app, appHeadline(app, succeededEarlier(cmd.Context(), c, app).Len()))
+	return showLine(cmd, app, appHeadline(app))
 }
 
 func killCommand() *cobra.Command {
