@@ -42,6 +42,7 @@ func (c *Config) check() error {
 		positive(c.History.Source, "maxAudit", c.History.MaxAudit),
 		positive(c.Limits.Source, "appsPerUser", c.Limits.AppsPerUser),
 		positive(c.Limits.Source, "asksPerApp", c.Limits.AsksPerApp),
+		notNegative(c.Limits.Source, "runningAppsPerUser", c.Limits.RunningAppsPerUser),
 		c.checkQueues(names),
 	)
 }

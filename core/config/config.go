@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -108,6 +109,8 @@ type Limits struct {
 	Source      strictyaml.Source
 	AppsPerUser int `yaml:"appsPerUser"`
 	AsksPerApp  int `yaml:"asksPerApp"`
+	// RunningAppsPerUser is for users who have no maxRunningApps of their own.
+	RunningAppsPerUser *int `yaml:"runningAppsPerUser"`
 }
 
 func defaults() *Config {
@@ -145,6 +148,11 @@ func Parse(text string) (*Config, error) {
 		}
 	}
 	return c, nil
+}
+
+// MaxRunningAppsOf returns how many applications the user may run over all queues, or nil for any number.
+func (c *Config) MaxRunningAppsOf(user string) *int {
+	return cmp.Or(c.Users[user].MaxRunningApps, c.Limits.RunningAppsPerUser)
 }
 
 // GroupsOf returns the groups that list the user, sorted.

@@ -160,7 +160,7 @@ func (s *Scheduler) runningLimit(a *App, in, from *queue) obstacle {
 			return over(runningAppsPerUser, q, q.perUser[a.user].running, limit)
 		}
 	}
-	if limit := s.cfg.Users[a.user].MaxRunningApps; from == nil && limit != nil && reached(s.root.perUser[a.user].running, limit) {
+	if limit := s.cfg.MaxRunningAppsOf(a.user); from == nil && limit != nil && reached(s.root.perUser[a.user].running, limit) {
 		return over(userRunningApps, s.root, s.root.perUser[a.user].running, limit)
 	}
 	return obstacle{}

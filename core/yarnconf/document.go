@@ -39,7 +39,8 @@ type document struct {
 		MaxApps int `yaml:"maxApps,omitempty"`
 	} `yaml:"history,flow,omitempty"`
 	Limits struct {
-		AppsPerUser int `yaml:"appsPerUser,omitempty"`
+		AppsPerUser        int  `yaml:"appsPerUser,omitempty"`
+		RunningAppsPerUser *int `yaml:"runningAppsPerUser,omitempty"`
 	} `yaml:"limits,flow,omitempty"`
 	Partitions map[string]struct{} `yaml:"partitions,omitempty"`
 	Users      map[string]user     `yaml:"users,omitempty"`
@@ -60,31 +61,30 @@ type entitlement struct {
 }
 
 type queue struct {
-	Name                  string                   `yaml:"name,omitempty"`
-	Entitlement           entitlement              `yaml:",inline"`
-	Priority              int                      `yaml:"priority,omitempty"`
-	Ordering              config.Policy            `yaml:"ordering,omitempty"`
-	State                 config.State             `yaml:"state,omitempty"`
-	Submit                *accessList              `yaml:"submit,flow,omitempty"`
-	Administer            *accessList              `yaml:"administer,flow,omitempty"`
-	UserMinimum           share                    `yaml:"userMinimum,omitempty"`
-	UserMax               share                    `yaml:"userMax,omitempty"`
-	MasterShare           share                    `yaml:"masterShare,omitempty"`
-	MaxAllocation         share                    `yaml:"maxAllocation,omitempty"`
-	MaxApps               *int                     `yaml:"maxApps,omitempty"`
-	MaxAppsPerUser        *int                     `yaml:"maxAppsPerUser,omitempty"`
-	MaxRunningApps        *int                     `yaml:"maxRunningApps,omitempty"`
-	MaxRunningAppsPerUser *int                     `yaml:"maxRunningAppsPerUser,omitempty"`
-	DefaultPriority       int                      `yaml:"defaultPriority,omitempty"`
-	MaxPriority           *int                     `yaml:"maxPriority,omitempty"`
-	DefaultLifetime       *duration                `yaml:"defaultLifetime,omitempty"`
-	MaxLifetime           *duration                `yaml:"maxLifetime,omitempty"`
-	Preemptible           *bool                    `yaml:"preemptible,omitempty"`
-	PreemptFor            *[]config.Cause          `yaml:"preemptFor,flow,omitempty"`
-	DefaultPartition      *string                  `yaml:"defaultPartition,omitempty"`
-	Partitions            *map[string]*entitlement `yaml:"partitions,omitempty"`
-	OnDemand              *queue                   `yaml:"onDemand,omitempty"`
-	Queues                []*queue                 `yaml:"queues,omitempty"`
+	Name             string                   `yaml:"name,omitempty"`
+	Entitlement      entitlement              `yaml:",inline"`
+	Priority         int                      `yaml:"priority,omitempty"`
+	Ordering         config.Policy            `yaml:"ordering,omitempty"`
+	State            config.State             `yaml:"state,omitempty"`
+	Submit           *accessList              `yaml:"submit,flow,omitempty"`
+	Administer       *accessList              `yaml:"administer,flow,omitempty"`
+	UserMinimum      share                    `yaml:"userMinimum,omitempty"`
+	UserMax          share                    `yaml:"userMax,omitempty"`
+	MasterShare      share                    `yaml:"masterShare,omitempty"`
+	MaxAllocation    share                    `yaml:"maxAllocation,omitempty"`
+	MaxApps          *int                     `yaml:"maxApps,omitempty"`
+	MaxAppsPerUser   *int                     `yaml:"maxAppsPerUser,omitempty"`
+	MaxRunningApps   *int                     `yaml:"maxRunningApps,omitempty"`
+	DefaultPriority  int                      `yaml:"defaultPriority,omitempty"`
+	MaxPriority      *int                     `yaml:"maxPriority,omitempty"`
+	DefaultLifetime  *duration                `yaml:"defaultLifetime,omitempty"`
+	MaxLifetime      *duration                `yaml:"maxLifetime,omitempty"`
+	Preemptible      *bool                    `yaml:"preemptible,omitempty"`
+	PreemptFor       *[]config.Cause          `yaml:"preemptFor,flow,omitempty"`
+	DefaultPartition *string                  `yaml:"defaultPartition,omitempty"`
+	Partitions       *map[string]*entitlement `yaml:"partitions,omitempty"`
+	OnDemand         *queue                   `yaml:"onDemand,omitempty"`
+	Queues           []*queue                 `yaml:"queues,omitempty"`
 }
 
 func (q *queue) isLeaf() bool { return len(q.Queues) == 0 && q.OnDemand == nil }

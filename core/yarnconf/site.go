@@ -1,7 +1,9 @@
 package yarnconf
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -116,14 +118,9 @@ func (im *importer) noteMemoryOnly(subject string) {
 
 // limitUsers carries over how many applications each user may run, and the exceptions to that.
 func (im *importer) limitUsers(usual setting, exceptions map[string]setting) {
-	limit := im.limit(usual)
-	im.out.Root.MaxRunningAppsPerUser = limit
+	im.out.Limits.RunningAppsPerUser = im.limit(usual)
 	for _, name := range slices.Sorted(maps.Keys(exceptions)) {
-		own := im.limit(exceptions[name])
-		if limit != nil && (own == nil || *own > *limit) {
-			im.note(exceptions[name].key, "is above the limit for all users, %d, which now binds this user too (root.maxRunningAppsPerUser)", *limit)
-		}
-		im.editUser(name, func(u *user) { u.MaxRunningApps = own })
+		im.editUser(name, func(u *user) { u.MaxRunningApps = cmp.Or(im.limit(exceptions[name]), new(math.MaxInt32)) })
 	}
 }
 

@@ -182,3 +182,24 @@ func preview(t *testing.T, result yarnconf.Result, total resource.Amounts) []sch
 	require.NoError(t, err)
 	return queues
 }
+
+func TestAUserMayRunMoreThanTheDefault(t *testing.T) {
+	result, err := yarnconf.Import(filesOf(`<allocations>
+		<userMaxAppsDefault>1</userMaxAppsDefault><user name="ci"><maxRunningApps>2</maxRunningApps></user></allocations>`))
+	require.NoError(t, err)
+	cfg, err := config.Parse(result.YAML)
+	require.NoError(t, err)
+	s, err := scheduler.New(cfg)
+	require.NoError(t, err)
+	for _, user := range []string{"ci", "ci", "ci", "web", "web"} {
+		app, err := s.Admit(scheduler.AppSpec{User: user})
+		require.NoError(t, err)
+		s.Activate(app)
+	}
+	s.Schedule()
+	running := map[string]int{}
+	for _, q := range s.Queues() {
+		running[q.Path] = q.RunningApps
+	}
+	assert.Equal(t, map[string]int{"root": 3, "root.default": 0, "root.ci": 2, "root.web": 1}, running)
+}
