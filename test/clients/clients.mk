@@ -39,7 +39,7 @@ install-python-sdk: $(VENV)/installed
 	$(PIP) --no-build-isolation --force-reinstall ./clients/python
 
 test-clients: drift-clients lint-clients build install-python-sdk
-	$(PYTEST) test/clients --ignore test/clients/java
+	$(PYTEST) test/clients test/yarnclient --ignore test/clients/java
 
 test-java: build install-python-sdk
 	$(PYTEST) test/clients/java
