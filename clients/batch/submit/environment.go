@@ -3,11 +3,15 @@ package submit
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/clients/batch"
 )
+
+// likeNodes is whether this machine's paths can mean anything on a node.
+const likeNodes = runtime.GOOS != "windows"
 
 // toolchain are the variables that choose which programs run and how they read text. They are
 // named one by one, because their neighbours (CONDA_TOKEN, PIP_INDEX_URL) can be secret.
@@ -25,7 +29,8 @@ func environment(spec *batch.Spec, environ []string) (map[string]string, error) 
 		name, value, _ := strings.Cut(entry, "=")
 		// Bobbin's own variables hold the caller's token, and PWD may not be where the task starts.
 		withAll := spec.EnvAll && name != "" && name != "PWD" && !strings.HasPrefix(name, "BOBBIN_")
-		if !withAll && !slices.Contains(toolchain, name) && !slices.Contains(spec.PassEnv, name) {
+		byDefault := likeNodes && slices.Contains(toolchain, name)
+		if !withAll && !byDefault && !slices.Contains(spec.PassEnv, name) {
 			continue
 		}
 		if _, replaced := spec.Env[name]; !replaced && !batch.IsText(entry) {

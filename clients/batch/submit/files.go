@@ -115,7 +115,7 @@ func (d *Draft) ship(spec *batch.Spec) ([]api.File, error) {
 // shipOne keeps a path below the current directory, so that the command that works here works there.
 // Any other arrives under its last name, and an archive is unpacked in the task's directory.
 func (d *Draft) shipOne(path string, isArchive bool) (api.File, error) {
-	shipped := api.File{Path: filepath.Clean(path)}
+	shipped := api.File{Path: filepath.ToSlash(filepath.Clean(path))}
 	if !filepath.IsLocal(shipped.Path) {
 		absolute, err := filepath.Abs(path)
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
-	"github.com/bobbin-cluster/bobbin/cmd/bobbin/server"
+	"github.com/bobbin-cluster/bobbin/cmd/bobbin/configfile"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
 	"github.com/bobbin-cluster/bobbin/handlers"
@@ -27,7 +27,7 @@ func configCheckCommand() *cobra.Command {
 		Example: "  bobbin config check bobbin.yaml --total memory=32Gi,vcores=32",
 		Args:    takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, config, err := server.ReadConfig(args[0])
+			_, config, err := configfile.Read(args[0])
 			if err != nil {
 				return err
 			}
@@ -57,7 +57,7 @@ func configApplyCommand() *cobra.Command {
 		Short: "Replace the running server's configuration, all or nothing",
 		Args:  takes("FILE"),
 		RunE: withClient(func(cmd *cobra.Command, c *client.Client, args []string) error {
-			text, _, err := server.ReadConfig(args[0])
+			text, _, err := configfile.Read(args[0])
 			if err != nil {
 				return err
 			}

@@ -36,9 +36,9 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("bobbin {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Jobs:", jobCommands(), appCommands())
-	addGroup(root, "The cluster:", operatorCommands(), agentCommands(), backupCommands(),
+	addGroup(root, "The cluster:", hostCommands(), operatorCommands(),
 		[]*cobra.Command{usageCommand(), simulateCommand(), benchCommand()})
-	root.AddCommand(versionCommand(), testClusterCommand())
+	root.AddCommand(versionCommand())
 	return root
 }
 

@@ -12,7 +12,7 @@ import (
 
 func operatorCommands() []*cobra.Command {
 	return []*cobra.Command{
-		devCommand(), serverCommand(), loginCommand(), uiCommand(), nodesCommand(), queuesCommand(), configCommand(), tokenCommand(), auditCommand(),
+		loginCommand(), uiCommand(), nodesCommand(), queuesCommand(), configCommand(), tokenCommand(), auditCommand(),
 	}
 }
 

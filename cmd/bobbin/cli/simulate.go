@@ -11,11 +11,11 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bobbin-cluster/bobbin/cmd/bobbin/server"
+	"github.com/bobbin-cluster/bobbin/cmd/bobbin/configfile"
 	"github.com/bobbin-cluster/bobbin/core/config"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/resource"
@@ -96,7 +96,7 @@ func (f *simulateFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	var scenarios []simulator.Scenario
 	for _, path := range f.configs {
-		_, cfg, err := server.ReadConfig(path)
+		_, cfg, err := configfile.Read(path)
 		if err != nil {
 			return err
 		}
@@ -201,7 +201,7 @@ func (f *simulateFlags) writePage(summary report.Report) error {
 	if err := summary.WriteHTML(&page); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(f.html, page.Bytes(), 0o666); err != nil {
+	if err := maybe.WriteFile(f.html, page.Bytes(), 0o666); err != nil {
 		return fmt.Errorf("cannot write %s: %w", f.html, err)
 	}
 	return nil

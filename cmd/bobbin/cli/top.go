@@ -72,7 +72,7 @@ func watchTop(ctx context.Context, c *client.Client, view topView, interval time
 		go awaitQuitKey(os.Stdin, quit)
 	}
 	resized := make(chan os.Signal, 1)
-	signal.Notify(resized, syscall.SIGWINCH)
+	notifyResize(resized)
 	defer signal.Stop(resized)
 	fmt.Print(enterScreen)
 	defer fmt.Print(leaveScreen)

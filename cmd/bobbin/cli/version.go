@@ -10,8 +10,14 @@ import (
 
 const release = "0.1.0"
 
-// version returns the release and, if the build recorded it, the commit.
+// stamp is the whole version, which `make dist` sets through the linker.
+var stamp string
+
+// version returns the stamp, or else the release and, if the build recorded it, the commit.
 func version() string {
+	if stamp != "" {
+		return stamp
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {

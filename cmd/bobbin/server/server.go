@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/cmd/bobbin/configfile"
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/handlers"
@@ -84,7 +85,7 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 
 	var configText string
 	if options.ConfigFile != "" {
-		if configText, _, err = ReadConfig(options.ConfigFile); err != nil {
+		if configText, _, err = configfile.Read(options.ConfigFile); err != nil {
 			return nil, err
 		}
 	}

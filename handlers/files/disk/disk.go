@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/disk"
+
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
@@ -39,14 +41,14 @@ func (l Limits) WithDefaults(dir string) (Limits, error) {
 
 // Space returns the size of the file system that holds dir, and how much of it is free.
 func Space(dir string) (total, free int64, err error) {
-	var stat syscall.Statfs_t
-	if err := syscall.Statfs(dir, &stat); err != nil {
+	usage, err := disk.Usage(dir)
+	if err != nil {
 		return 0, 0, &fs.PathError{Op: "statfs", Path: dir, Err: err}
 	}
-	if stat.Blocks == 0 { // it states no size
+	if usage.Total == 0 { // it states no size
 		return 4 * defaultMaxBytes, 4 * defaultMaxBytes, nil
 	}
-	return int64(stat.Blocks * uint64(stat.Bsize)), int64(stat.Bavail * uint64(stat.Bsize)), nil
+	return int64(usage.Total), int64(usage.Free), nil
 }
 
 // Sync makes a file's content, or a directory's list of names, durable.

@@ -1,4 +1,5 @@
-package server
+// Package configfile reads a cluster's configuration from disk.
+package configfile
 
 import (
 	"fmt"
@@ -12,8 +13,8 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/strictyaml"
 )
 
-// ReadConfig returns the text of a configuration file, and what it says.
-func ReadConfig(path string) (string, *config.Config, error) {
+// Read returns the text of a configuration file, and what it says.
+func Read(path string) (string, *config.Config, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot read the configuration: %w", err)
