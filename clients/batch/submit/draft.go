@@ -126,6 +126,7 @@ func Again(ctx context.Context, c *client.Client, id api.AppID) (*Draft, error) 
 	}
 	d.Submission.Queue, d.Submission.Priority = app.Queue, &app.Priority
 	d.Submission.Attached, d.Submission.LeaseMs = false, 0
+	d.Submission.SkippedTasks = d.Job.Done.Len()
 	if !app.StartedAt.IsZero() {
 		d.Submission.After = nil
 	}
