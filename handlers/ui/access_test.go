@@ -24,8 +24,8 @@ func TestAStrangerSeesOnlyTheReference(t *testing.T) {
 		assert.Contains(t, got.body, "bobbin ui", path)
 		assert.NotContains(t, got.body, "payroll", path)
 	}
-	for _, path := range []string{"/ui/apps/" + j.app + "/kill", "/ui/nodes/worker/drain", "/ui/nodes/worker/resume"} {
-		assert.Equal(t, http.StatusUnauthorized, stranger.post(path, nil).status, path)
+	for _, path := range []string{"apps/" + j.app + "/kill", "nodes/worker/drain", "nodes/worker/resume"} {
+		assert.Equal(t, http.StatusUnauthorized, stranger.post("/ui/session/guess/"+path, nil).status, path)
 	}
 	for _, path := range []string{"/docs", "/ui/assets/bobbin.css", "/ui/assets/bobbin.js"} {
 		stranger.read(path)
@@ -44,9 +44,9 @@ func TestALinkWorksOnce(t *testing.T) {
 	assert.Contains(t, first.read(link), "analyst", "whoever is signed in stays so")
 }
 
-func TestTheCookieIsGuardedAndNamesItsPort(t *testing.T) {
+func TestTheCookieIsGuardedAndGoesOnlyToItsOwnSession(t *testing.T) {
 	site := ui.New(http.NotFoundHandler())
-	names := map[string]bool{}
+	paths := map[string]bool{}
 	for origin, isSecure := range map[string]bool{"http://127.0.0.1:8088": false, "https://127.0.0.1:8089": true} {
 		got := httptest.NewRecorder()
 		site.ServeHTTP(got, httptest.NewRequest(http.MethodGet, origin+site.NewLink("the-token").Path, nil))
@@ -56,27 +56,33 @@ func TestTheCookieIsGuardedAndNamesItsPort(t *testing.T) {
 		assert.Equal(t, http.SameSiteLaxMode, cookie.SameSite)
 		assert.Equal(t, isSecure, cookie.Secure)
 		assert.NotContains(t, cookie.Value, "the-token")
-		names[cookie.Name] = true
+		assert.Equal(t, got.Header().Get("Location"), cookie.Path)
+		assert.Equal(t, "same-origin", got.Header().Get("Referrer-Policy"))
+		paths[cookie.Path] = true
 	}
-	assert.Len(t, names, 2)
+	assert.Len(t, paths, 2)
 }
 
-func TestASessionIsGoodOnlyForThePagesAndUntilSigningOut(t *testing.T) {
+func TestASessionNeedsBothHalvesAndIsGoodOnlyForThePagesUntilSigningOut(t *testing.T) {
 	w := newWorld(t)
 	b, copied := w.signIn(w.admin), w.newBrowser()
-	pages, err := url.Parse(w.url + "/ui/")
+	pages, err := url.Parse(w.url + b.home)
 	require.NoError(t, err)
 	cookie := b.Jar.Cookies(pages)[0]
 	withCookie := func(path string) int {
 		return copied.send(http.MethodGet, path, nil, "Cookie", cookie.String(), "Authorization", "Bearer "+cookie.Value).status
 	}
-	assert.Equal(t, http.StatusOK, withCookie("/ui/"))
-	assert.Equal(t, http.StatusUnauthorized, withCookie("/v1/cluster"))
+	assert.Equal(t, http.StatusOK, withCookie(b.home))
+	for _, path := range []string{"/ui/", "/ui/sign-in", w.signIn(w.admin).home, "/v1/cluster"} {
+		assert.Equal(t, http.StatusUnauthorized, withCookie(path), path)
+	}
+	assert.Equal(t, http.StatusUnauthorized, copied.get(b.home).status)
+	assert.NotContains(t, b.read("/ui/apps?state=failed"), b.home, "a link is safe to pass on")
 	assert.Equal(t, http.StatusUnauthorized, copied.get("/ui/sign-in?code="+cookie.Value).status)
 
 	b.post("/ui/sign-out", nil)
 	assert.Empty(t, b.Jar.Cookies(pages))
-	assert.Equal(t, http.StatusUnauthorized, withCookie("/ui/"))
+	assert.Equal(t, http.StatusUnauthorized, withCookie(b.home))
 }
 
 func TestSessionsAndLinksDieWithTheirToken(t *testing.T) {

@@ -101,10 +101,11 @@ func (j job) pages() []string {
 	return []string{"/ui/", "/ui/apps", "/ui/queues", "/ui/nodes", "/ui/nodes/worker", "/ui/apps/" + j.app, "/ui/containers/" + j.container}
 }
 
-// browser keeps cookies and follows redirects.
+// browser keeps cookies, follows redirects, and adds its session's key to addresses as the script does.
 type browser struct {
 	*world
 	http.Client
+	home string
 }
 
 type reply struct {
@@ -116,7 +117,7 @@ type reply struct {
 func (w *world) newBrowser() *browser {
 	jar, err := cookiejar.New(nil)
 	require.NoError(w.t, err)
-	return &browser{w, http.Client{Jar: jar}}
+	return &browser{w, http.Client{Jar: jar}, "/ui/"}
 }
 
 func (w *world) link(as *client.Client) string {
@@ -132,7 +133,7 @@ func (w *world) signIn(as *client.Client) *browser {
 // send takes headers as name, value, name, value.
 func (b *browser) send(method, path string, form url.Values, headers ...string) reply {
 	b.t.Helper()
-	request, err := http.NewRequestWithContext(b.t.Context(), method, b.url+path, strings.NewReader(form.Encode()))
+	request, err := http.NewRequestWithContext(b.t.Context(), method, b.url+strings.Replace(path, "/ui/", b.home, 1), strings.NewReader(form.Encode()))
 	require.NoError(b.t, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for i := 0; i < len(headers); i += 2 {
@@ -141,6 +142,9 @@ func (b *browser) send(method, path string, form url.Values, headers ...string) 
 	response, err := b.Do(request)
 	require.NoError(b.t, err)
 	defer response.Body.Close()
+	if response.Request.Response != nil && strings.HasPrefix(path, "/ui/sign-in") {
+		b.home = response.Request.URL.Path
+	}
 	body, err := io.ReadAll(response.Body)
 	require.NoError(b.t, err)
 	return reply{response.StatusCode, response.Header, string(body)}

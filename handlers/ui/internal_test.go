@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,19 +34,17 @@ func TestALinkExpires(t *testing.T) {
 func TestManyTicketsPushOutOnlyTheirOwnTokensOldest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		held := newTickets(time.Hour)
-		others, _ := held.issue("other")
-		var secrets []string
-		for range maxTickets + 1 {
+		held.issue("others", "other")
+		for i := range maxTickets + 1 {
 			time.Sleep(time.Second)
-			secret, _ := held.issue("greedy")
-			secrets = append(secrets, secret)
+			held.issue(strconv.Itoa(i), "greedy")
 		}
-		for secret, want := range map[string]bool{others: true, secrets[0]: false, secrets[1]: true} {
+		for secret, want := range map[string]bool{"others": true, "0": false, "1": true} {
 			_, ok := held.read(secret)
 			assert.Equal(t, want, ok)
 		}
 		time.Sleep(time.Hour)
-		held.issue("late")
+		held.issue("late", "other")
 		assert.Len(t, held.held, 1)
 	})
 }

@@ -38,21 +38,25 @@ func New(api http.Handler) *Site {
 	mux.Handle("GET /ui/assets/{file}", http.StripPrefix("/ui", http.FileServerFS(assets)))
 	mux.HandleFunc("GET /docs", showReference)
 	mux.HandleFunc("GET "+signInPath, s.signIn)
-	mux.HandleFunc("POST /ui/sign-out", s.signOut)
+	mux.HandleFunc("GET "+home, func(w http.ResponseWriter, r *http.Request) { showSignIn(w, r, "") })
 
-	mux.Handle("GET /ui/{$}", s.show(s.overview))
-	mux.Handle("GET /ui/queues", s.show(queuesPage))
-	mux.Handle("GET /ui/apps", s.show(appsPage))
-	mux.Handle("GET /ui/apps/{id}", s.show(appPage))
-	mux.Handle("GET /ui/containers/{id}", s.show(containerPage))
-	mux.Handle("GET /ui/containers/{id}/log", s.visit(downloadLog))
-	mux.Handle("GET /ui/nodes", s.show(nodesPage))
-	mux.Handle("GET /ui/nodes/{id}", s.show(nodePage))
-	mux.Handle("GET /ui/", s.show(unknownPage))
+	const get, post = "GET " + sessionRoot + "{key}", "POST " + sessionRoot + "{key}"
+	mux.HandleFunc(get+"/sign-in", s.signIn)
+	mux.HandleFunc(post+"/sign-out", s.signOut)
 
-	mux.Handle("POST /ui/apps/{id}/kill", s.act(killApp, appURL))
-	mux.Handle("POST /ui/nodes/{id}/drain", s.act(drainNode, nodeURL))
-	mux.Handle("POST /ui/nodes/{id}/resume", s.act(resumeNode, nodeURL))
+	mux.Handle(get+"/{$}", s.show(s.overview))
+	mux.Handle(get+"/queues", s.show(queuesPage))
+	mux.Handle(get+"/apps", s.show(appsPage))
+	mux.Handle(get+"/apps/{id}", s.show(appPage))
+	mux.Handle(get+"/containers/{id}", s.show(containerPage))
+	mux.Handle(get+"/containers/{id}/log", s.visit(downloadLog))
+	mux.Handle(get+"/nodes", s.show(nodesPage))
+	mux.Handle(get+"/nodes/{id}", s.show(nodePage))
+	mux.Handle(get+"/", s.show(unknownPage))
+
+	mux.Handle(post+"/apps/{id}/kill", s.act(killApp, appURL))
+	mux.Handle(post+"/nodes/{id}/drain", s.act(drainNode, nodeURL))
+	mux.Handle(post+"/nodes/{id}/resume", s.act(resumeNode, nodeURL))
 
 	s.pages = http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(mux), maxFormBytes)
 	return s
@@ -66,7 +70,7 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set("Content-Security-Policy", contentPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Referrer-Policy", "same-origin") // an address may hold a session's key
 	header.Set("Cache-Control", "no-store")
 	s.pages.ServeHTTP(w, r)
 }

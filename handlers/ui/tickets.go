@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"sync"
 	"time"
@@ -10,7 +9,7 @@ import (
 // maxTickets is how many tickets one token may have. One more ends its oldest.
 const maxTickets = 32
 
-// tickets hands out secrets that stand for a token for a while. It keeps only their hashes.
+// tickets lets secrets stand for a token for a while. It keeps only their hashes.
 type tickets struct {
 	lifetime time.Duration
 
@@ -31,13 +30,13 @@ func newTickets(lifetime time.Duration) *tickets {
 
 func keyOf(secret string) ticketKey { return sha256.Sum256([]byte(secret)) }
 
-func (t *tickets) issue(token string) (secret string, expiresAt time.Time) {
+func (t *tickets) issue(secret, token string) (expiresAt time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.makeRoom(token)
-	secret, expiresAt = rand.Text(), time.Now().Add(t.lifetime)
+	expiresAt = time.Now().Add(t.lifetime)
 	t.held[keyOf(secret)] = ticket{token, expiresAt}
-	return secret, expiresAt
+	return expiresAt
 }
 
 func (t *tickets) makeRoom(token string) {

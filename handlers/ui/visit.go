@@ -35,7 +35,7 @@ type page struct {
 // visit lets serve answer a browser whose session and token are good, and words its refusals.
 func (s *Site) visit(serve func(http.ResponseWriter, *visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		token, isSignedIn := s.sessions.read(sessionOf(r))
+		token, isSignedIn := s.sessions.read(sessionOf(r).secret())
 		if !isSignedIn {
 			showSignIn(w, r, "")
 			return
@@ -84,7 +84,7 @@ func (s *Site) act(call func(*visit) (*http.Response, error), pageOf func(id str
 	return s.visit(func(w http.ResponseWriter, v *visit) error {
 		_, err := bodyOf(call(v))
 		if err == nil {
-			http.Redirect(w, v.request, pageOf(v.id()), http.StatusSeeOther)
+			http.Redirect(w, v.request, sessionOf(v.request).keyed(pageOf(v.id())), http.StatusSeeOther)
 		}
 		return err
 	})
@@ -120,7 +120,7 @@ func (v *visit) number(name string) *int {
 // link returns this page's address with other values for some parameters, given as name, value, name, value.
 // An empty value removes its parameter.
 func (v *visit) link(changes ...string) string {
-	address, query := url.URL{Path: v.request.URL.Path}, v.request.URL.Query()
+	address, query := url.URL{Path: sessionOf(v.request).plain(v.request.URL.Path)}, v.request.URL.Query()
 	for change := range slices.Chunk(changes, 2) {
 		if query.Del(change[0]); change[1] != "" {
 			query.Set(change[0], change[1])

@@ -1,11 +1,14 @@
 package browser_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,10 +18,11 @@ const hostile = `</pre><img id=injected src=x onerror=alert(1)>`
 
 func TestAnOperatorsVisit(t *testing.T) {
 	c, b := startCluster(t), openTab(t)
-	b.do(chromedp.Navigate(c.link))
+	b.open(c.link)
 	b.awaitText("h1", "Overview")
 	assert.Empty(t, b.value("document.cookie"))
 
+	visitAnotherPort(c, b)
 	watchAJobArrive(c, b)
 	moveInTheTaskGrid(b)
 	followALog(c, b)
@@ -27,10 +31,41 @@ func TestAnOperatorsVisit(t *testing.T) {
 
 	b.activate(`form[action="/ui/sign-out"] button`)
 	b.awaitText("h1", "Sign in")
-	b.do(chromedp.Navigate(c.link))
+	b.open(c.link)
 	b.awaitText("main", "has been used")
-	b.do(chromedp.Navigate(c.run("ui")))
+	signInTwice(c, b)
+}
+
+func visitAnotherPort(c *cluster, b tab) {
+	neighbour := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request, _ := httputil.DumpRequest(r, false)
+		_, _ = w.Write(request)
+	}))
+	defer neighbour.Close()
+	site, home := b.value("location.origin").(string), b.value("localStorage.home").(string)
+	assert.Equal(b.t, site+"/ui/", b.value("location.href"), "an address is safe to pass on")
+
+	for _, path := range []string{"/ui/", "/ui/session/", "/ui/session/guess/"} {
+		b.open(neighbour.URL + path)
+		b.awaitText("body", "GET "+path+" ")
+		assert.NotRegexp(b.t, "Cookie|Referer", b.value("document.body.textContent"))
+		assert.Zero(b.t, b.value("localStorage.length"))
+
+		b.open(site + strings.TrimSuffix(path, "session/") + "queues")
+		b.awaitText("h1", "Queues")
+		assert.Equal(b.t, home, b.value("localStorage.home"))
+	}
+	b.open(c.link)
 	b.awaitText("h1", "Overview")
+}
+
+func signInTwice(c *cluster, b tab) {
+	b.open(c.run("ui"))
+	b.awaitText("h1", "Overview")
+	first := b.value("localStorage.home").(string)
+	b.open(c.run("ui"))
+	b.awaitText("h1", "Overview")
+	b.await(`(fetch("` + first + `").then((reply) => window.first = reply.status), window.first === 401)`)
 }
 
 func watchAJobArrive(c *cluster, b tab) {
@@ -43,6 +78,9 @@ func watchAJobArrive(c *cluster, b tab) {
 	assert.Contains(b.t, b.value("document.activeElement.value"), "half a word")
 
 	b.value(`document.activeElement.blur()`)
+	b.value(`$("#search").value = "injected"`)
+	b.activate("[role=search] button")
+	b.await(`location.search.includes("injected")`)
 	b.press("j", kb.Enter)
 	b.awaitText("h1", hostile)
 	b.awaitText("#tasks", "3 running")

@@ -121,6 +121,13 @@ func (b tab) awaitText(query, text string) {
 	b.await(fmt.Sprintf("$(%q).textContent.includes(%q)", query, text))
 }
 
+// open leaves the page as a link would, and waits until it has gone.
+func (b tab) open(address string) {
+	b.t.Helper()
+	b.value(fmt.Sprintf("window.isLeft = true; setTimeout(() => location.assign(%q))", address))
+	b.await("!window.isLeft && !document.body.hidden")
+}
+
 // activate presses Enter on an element.
 func (b tab) activate(query string) {
 	b.t.Helper()

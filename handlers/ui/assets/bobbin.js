@@ -1,4 +1,6 @@
-// Keeps a page up to date, and adds its keyboard shortcuts. The pages work without it.
+// Keeps a page up to date, and adds its keyboard shortcuts.
+
+import { keyed } from "./session.js";
 
 const SHORTEST_PAUSE_MS = 2000;
 const PATIENCE_MS = 30000;
@@ -72,7 +74,7 @@ function showState(state) {
 const wantsUpdates = () => indicator && !isPaused && !document.hidden;
 
 async function fetchAndPatch() {
-  const reply = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const reply = await fetch(keyed(location.href), { signal: AbortSignal.timeout(PATIENCE_MS) });
   if (reply.status >= 500 || reply.status === 429) return "offline";
   if (!reply.ok) {
     location.reload(); // signed out, or the subject is gone: the page that says so does not update
