@@ -38,7 +38,8 @@ func overrunCluster(b *testing.B, victims string) *Scheduler {
 		for i := range 100 {
 			benchAsk(b, s, AppSpec{User: fmt.Sprint("u", i), Queue: queue}, record.Request{Resources: resource.FromCounts(4096, 1, nil)}, 1000)
 		}
-		for s.Schedule().More {
+		for more := true; more; {
+			more = s.Schedule().More
 		}
 	}
 	s.Advance(dawn.Add(time.Minute))

@@ -100,7 +100,7 @@ func TestWhatPastingLeavesIsNamedWithItsLine(t *testing.T) {
 		"env:\n\u00a0\u00a0A: b":             "line 2: has no-break spaces",
 		"count: 1\ncommand: [ls,\u202f-l]":   "line 2: has no-break spaces (U+202F)",
 	} {
-		assert.ErrorContains(t, strictyaml.Decode([]byte(text), new(job)), want, text)
+		require.ErrorContains(t, strictyaml.Decode([]byte(text), new(job)), want, text)
 	}
 	var got job
 	require.NoError(t, strictyaml.Decode([]byte("# a\u00a0b\nname: 'a\u00a0b'\ncommand:\n- |\n  ```\u00a0"), &got))
