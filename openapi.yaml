@@ -191,6 +191,18 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/AppReply"}
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/apps/{id}/explain:
+    parameters: [{$ref: "#/components/parameters/AppID"}]
+    get:
+      operationId: explainApp
+      tags: [applications]
+      summary: Say why an application waits, or how it ended
+      x-roles: [admin, user]
+      responses:
+        "200":
+          description: The explanation.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/apps/{id}/lease:
     parameters: [{$ref: "#/components/parameters/AppID"}]
     post:
@@ -648,6 +660,57 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/QueuesReply"}
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/config/preview:
+    post:
+      operationId: previewConfig
+      tags: [cluster]
+      summary: Try a configuration on a copy of the live state
+      x-roles: [admin]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Config"}}}
+      responses:
+        "200":
+          description: What applying it would do. Nothing has changed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ConfigPreview"}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/activities:
+    get:
+      operationId: getActivities
+      tags: [cluster]
+      summary: Show what the scheduler makes of each waiting ask now
+      x-roles: [admin, user]
+      parameters:
+        - {name: app, in: query, description: Only this application., schema: {$ref: "#/components/schemas/AppID"}}
+        - {name: node, in: query, description: Only this node., schema: {$ref: "#/components/schemas/NodeID"}}
+      responses:
+        "200":
+          description: The activity tree.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ActivityTree"}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/activities/recording:
+    put:
+      operationId: recordActivities
+      tags: [cluster]
+      summary: Record the next rounds in which the scheduler decides anything
+      description: It replaces the caller's earlier recording. Recordings are kept in memory only.
+      x-roles: [admin, user]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/RecordingRequest"}}}
+      responses:
+        "204": {description: The recording has begun.}
+        default: {$ref: "#/components/responses/Refusal"}
+    get:
+      operationId: getRecording
+      tags: [cluster]
+      summary: Read the caller's recording
+      x-roles: [admin, user]
+      responses:
+        "200":
+          description: The rounds so far.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Recording"}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/backup:
     get:
       operationId: getBackup
@@ -1081,6 +1144,9 @@ components:
       required: [ask]
       properties:
         name: {type: string, description: "The application's name, for placement rules.", maxLength: 200}
+        priority: {$ref: "#/components/schemas/Priority"}
+        master: {allOf: [{$ref: "#/components/schemas/Resources"}], description: "The size of its master, if it is to be managed."}
+        explain: {type: boolean, description: Also say whether it would start now.}
         queue: {type: string, maxLength: 1000}
         ask: {$ref: "#/components/schemas/Ask"}
     AskVerdict:
@@ -1090,7 +1156,118 @@ components:
         queue: {type: string, description: Where the application would go.}
         resources: {$ref: "#/components/schemas/Resources"}
         fitsSomeNode: {type: boolean, description: "If not, the ask waits until a suitable node joins."}
+        explanation:
+          allOf: [{$ref: "#/components/schemas/Explanation"}]
+          x-go-type-skip-optional-pointer: false
         largestAllocation: {$ref: "#/components/schemas/Total"}
+
+    Verdict:
+      type: string
+      description: NEVER means not until the cluster, the configuration or the ask changes.
+      enum: [NOT_WAITING, NOT_YET, NEVER, ENDED]
+    Explanation:
+      type: object
+      required: [summary, verdict, waits]
+      properties:
+        summary: {type: string, description: One sentence on what binds most.}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        waits: {type: array, description: "The first 20 kinds of waiting ask, in the order of their turns.", items: {$ref: "#/components/schemas/Wait"}}
+    Wait:
+      type: object
+      description: Why an ask, and any others like it, waits.
+      required: [askId, waiting, resources, verdict, summary, cause]
+      properties:
+        askId: {type: string}
+        waiting: {type: integer}
+        resources: {$ref: "#/components/schemas/Resources"}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        summary: {type: string}
+        cause: {$ref: "#/components/schemas/Cause"}
+        ahead: {type: array, description: The first applications whose turn comes earlier., items: {$ref: "#/components/schemas/Rival"}}
+        remedy: {$ref: "#/components/schemas/Remedy"}
+        estimatedStart: {type: string, format: date-time, description: Only where time limits allow an estimate.}
+    Cause:
+      type: object
+      description: The check that decided.
+      required: [code, diagnostic]
+      properties:
+        code: {type: string, description: A stable name., example: master_share}
+        diagnostic: {type: string, description: One line.}
+        details: {type: string}
+        resource: {type: string, description: The resource that the numbers count. Memory is in MiB.}
+        numbers: {type: object, description: "Such as asked, used, limit and available.", additionalProperties: {type: number, format: double}}
+        setting: {type: string, description: The setting that binds.}
+        setAt: {type: string, description: "The queue that states it, or `default`."}
+    Rival:
+      type: object
+      required: [appId, user, queue, waiting]
+      properties:
+        appId: {$ref: "#/components/schemas/AppID"}
+        user: {type: string}
+        queue: {type: string}
+        waiting: {type: integer}
+    Remedy:
+      type: object
+      description: The smallest change with which the same checks pass now.
+      required: [summary]
+      x-go-type-skip-optional-pointer: false
+      properties:
+        summary: {type: string}
+        queue: {type: string}
+        priority: {$ref: "#/components/schemas/Priority"}
+        ask: {allOf: [{$ref: "#/components/schemas/Ask"}], description: The ask to make instead., x-go-type-skip-optional-pointer: false}
+    Activity:
+      type: object
+      description: One entry of the tree queue, application, request, nodes.
+      required: [level, name, state]
+      properties:
+        level: {type: string, enum: [QUEUE, APP, REQUEST, NODES]}
+        name: {type: string, description: "A queue's path, an application's id, an ask's id or a node's name."}
+        priority: {$ref: "#/components/schemas/Priority"}
+        state: {type: string, enum: [ACCEPTED, SKIPPED, REJECTED, ALLOCATED, RESERVED]}
+        cause: {$ref: "#/components/schemas/Cause"}
+        count: {type: integer, description: "The nodes that share the cause, or the containers of a request."}
+        nodes: {type: array, description: The first of those nodes., items: {type: string}}
+        children: {type: array, items: {$ref: "#/components/schemas/Activity"}}
+        omitted: {type: integer, description: Children left out to keep the tree small.}
+    ActivityTree:
+      type: object
+      required: [at, root]
+      properties:
+        at: {type: string, format: date-time}
+        root: {$ref: "#/components/schemas/Activity"}
+    RecordingRequest:
+      type: object
+      additionalProperties: false
+      required: [rounds]
+      properties:
+        rounds: {type: integer, minimum: 1, maximum: 20}
+        app: {$ref: "#/components/schemas/AppID"}
+        node: {$ref: "#/components/schemas/NodeID"}
+    Recording:
+      type: object
+      required: [rounds, remaining]
+      properties:
+        rounds: {type: array, items: {$ref: "#/components/schemas/ActivityTree"}}
+        remaining: {type: integer}
+    ConfigPreview:
+      type: object
+      required: [queues, started, preempted, stranded]
+      properties:
+        queues: {type: array, items: {$ref: "#/components/schemas/Queue"}}
+        started: {type: array, items: {$ref: "#/components/schemas/AppEffect"}}
+        preempted: {type: array, items: {$ref: "#/components/schemas/AppEffect"}}
+        stranded: {type: array, description: "Their queue is gone, or an ask of theirs could never be granted.", items: {$ref: "#/components/schemas/AppEffect"}}
+    AppEffect:
+      type: object
+      required: [appId, name, user, queue, containers]
+      properties:
+        appId: {$ref: "#/components/schemas/AppID"}
+        name: {type: string}
+        user: {type: string}
+        queue: {type: string}
+        containers: {type: integer}
+        reason: {type: string}
 
     ContainerState: {type: string, enum: [ALLOCATED, STARTING, RUNNING, COMPLETED]}
     Reason:
