@@ -692,7 +692,7 @@ paths:
     put:
       operationId: recordActivities
       tags: [cluster]
-      summary: Record the next rounds in which the scheduler decides anything
+      summary: Record the next rounds in which the scheduler tries anything
       description: It replaces the caller's earlier recording. Recordings are kept in memory only.
       x-roles: [admin, user]
       requestBody:
@@ -708,7 +708,7 @@ paths:
       x-roles: [admin, user]
       responses:
         "200":
-          description: The rounds so far.
+          description: "The rounds so far. With no recording, there are none and none remain."
           content: {application/json: {schema: {$ref: "#/components/schemas/Recording"}}}
         default: {$ref: "#/components/responses/Refusal"}
   /v1/backup:
@@ -1167,10 +1167,11 @@ components:
       enum: [NOT_WAITING, NOT_YET, NEVER, ENDED]
     Explanation:
       type: object
-      required: [summary, verdict, waits]
+      required: [summary, verdict, cause, waits]
       properties:
         summary: {type: string, description: One sentence on what binds most.}
         verdict: {$ref: "#/components/schemas/Verdict"}
+        cause: {$ref: "#/components/schemas/Cause"}
         waits: {type: array, description: "The first 20 kinds of waiting ask, in the order of their turns.", items: {$ref: "#/components/schemas/Wait"}}
     Wait:
       type: object

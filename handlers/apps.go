@@ -135,9 +135,14 @@ func (s *Server) GetTasks(ctx context.Context, req GetTasksRequestObject) (GetTa
 func (s *Server) CheckAsk(ctx context.Context, req CheckAskRequestObject) (CheckAskResponseObject, error) {
 	by, ask := auth.From(ctx).Caller(), askFromWire(req.Body.Ask)
 	verdict, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (cluster.AskVerdict, error) {
-		return state.CheckAsk(by, record.Submission{Name: req.Body.Name, Queue: req.Body.Queue}, ask)
+		return state.CheckAsk(by, record.Submission{Name: req.Body.Name, Queue: req.Body.Queue, Priority: req.Body.Priority}, ask)
 	})
+	if err != nil {
+		return nil, err
+	}
+	explanation, err := s.rehearse(ctx, req.Body)
 	return CheckAsk200JSONResponse{
+		Explanation:       explanation,
 		Queue:             verdict.Queue,
 		Resources:         api.NewResources(verdict.Resources),
 		FitsSomeNode:      verdict.FitsSomeNode,

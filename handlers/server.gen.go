@@ -32,6 +32,15 @@ type ServerInterface interface {
 	// GetReadiness Check that the server can save and answer calls
 	// (GET /readyz)
 	GetReadiness(ctx echo.Context) error
+	// GetActivities Show what the scheduler makes of each waiting ask now
+	// (GET /v1/activities)
+	GetActivities(ctx echo.Context, params GetActivitiesParams) error
+	// GetRecording Read the caller's recording
+	// (GET /v1/activities/recording)
+	GetRecording(ctx echo.Context) error
+	// RecordActivities Record the next rounds in which the scheduler tries anything
+	// (PUT /v1/activities/recording)
+	RecordActivities(ctx echo.Context) error
 	// ListApps List applications, newest first
 	// (GET /v1/apps)
 	ListApps(ctx echo.Context, params ListAppsParams) error
@@ -47,6 +56,9 @@ type ServerInterface interface {
 	// ListContainers List an application's containers, oldest first
 	// (GET /v1/apps/{id}/containers)
 	ListContainers(ctx echo.Context, id AppID, params ListContainersParams) error
+	// ExplainApp Say why an application waits, or how it ended
+	// (GET /v1/apps/{id}/explain)
+	ExplainApp(ctx echo.Context, id AppID) error
 	// KillApp Kill an application
 	// (POST /v1/apps/{id}/kill)
 	KillApp(ctx echo.Context, id AppID) error
@@ -83,6 +95,9 @@ type ServerInterface interface {
 	// ApplyConfig Replace the configuration, all or nothing
 	// (PUT /v1/config)
 	ApplyConfig(ctx echo.Context) error
+	// PreviewConfig Try a configuration on a copy of the live state
+	// (POST /v1/config/preview)
+	PreviewConfig(ctx echo.Context) error
 	// GetContainer Read a container
 	// (GET /v1/containers/{id})
 	GetContainer(ctx echo.Context, id ContainerID) error
@@ -238,6 +253,49 @@ func (w *ServerInterfaceWrapper) GetReadiness(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.GetReadiness(ctx)
+	return err
+}
+
+// GetActivities converts echo context to params.
+func (w *ServerInterfaceWrapper) GetActivities(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetActivitiesParams
+	// ------------- Optional query parameter "app" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "app", ctx.QueryParams(), &params.App, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter app: %s", err))
+	}
+
+	// ------------- Optional query parameter "node" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "node", ctx.QueryParams(), &params.Node, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter node: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetActivities(ctx, params)
+	return err
+}
+
+// GetRecording converts echo context to params.
+func (w *ServerInterfaceWrapper) GetRecording(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetRecording(ctx)
+	return err
+}
+
+// RecordActivities converts echo context to params.
+func (w *ServerInterfaceWrapper) RecordActivities(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RecordActivities(ctx)
 	return err
 }
 
@@ -421,6 +479,22 @@ func (w *ServerInterfaceWrapper) ListContainers(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ListContainers(ctx, id, params)
+	return err
+}
+
+// ExplainApp converts echo context to params.
+func (w *ServerInterfaceWrapper) ExplainApp(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id AppID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ExplainApp(ctx, id)
 	return err
 }
 
@@ -611,6 +685,15 @@ func (w *ServerInterfaceWrapper) ApplyConfig(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ApplyConfig(ctx)
+	return err
+}
+
+// PreviewConfig converts echo context to params.
+func (w *ServerInterfaceWrapper) PreviewConfig(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PreviewConfig(ctx)
 	return err
 }
 
@@ -1189,11 +1272,15 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/metrics", wrapper.GetMetrics, options.OperationMiddlewares["getMetrics"]...)
 	router.GET(options.BaseURL+"/openapi.yaml", wrapper.GetContract, options.OperationMiddlewares["getContract"]...)
 	router.GET(options.BaseURL+"/readyz", wrapper.GetReadiness, options.OperationMiddlewares["getReadiness"]...)
+	router.GET(options.BaseURL+"/v1/activities", wrapper.GetActivities, options.OperationMiddlewares["getActivities"]...)
+	router.GET(options.BaseURL+"/v1/activities/recording", wrapper.GetRecording, options.OperationMiddlewares["getRecording"]...)
+	router.PUT(options.BaseURL+"/v1/activities/recording", wrapper.RecordActivities, options.OperationMiddlewares["recordActivities"]...)
 	router.GET(options.BaseURL+"/v1/apps", wrapper.ListApps, options.OperationMiddlewares["listApps"]...)
 	router.POST(options.BaseURL+"/v1/apps", wrapper.SubmitApp, options.OperationMiddlewares["submitApp"]...)
 	router.GET(options.BaseURL+"/v1/apps/:id", wrapper.GetApp, options.OperationMiddlewares["getApp"]...)
 	router.PATCH(options.BaseURL+"/v1/apps/:id", wrapper.UpdateApp, options.OperationMiddlewares["updateApp"]...)
 	router.GET(options.BaseURL+"/v1/apps/:id/containers", wrapper.ListContainers, options.OperationMiddlewares["listContainers"]...)
+	router.GET(options.BaseURL+"/v1/apps/:id/explain", wrapper.ExplainApp, options.OperationMiddlewares["explainApp"]...)
 	router.POST(options.BaseURL+"/v1/apps/:id/kill", wrapper.KillApp, options.OperationMiddlewares["killApp"]...)
 	router.POST(options.BaseURL+"/v1/apps/:id/lease", wrapper.RenewLease, options.OperationMiddlewares["renewLease"]...)
 	router.GET(options.BaseURL+"/v1/apps/:id/output", wrapper.GetOutput, options.OperationMiddlewares["getOutput"]...)
@@ -1206,6 +1293,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/cluster", wrapper.GetCluster, options.OperationMiddlewares["getCluster"]...)
 	router.GET(options.BaseURL+"/v1/config", wrapper.GetConfig, options.OperationMiddlewares["getConfig"]...)
 	router.PUT(options.BaseURL+"/v1/config", wrapper.ApplyConfig, options.OperationMiddlewares["applyConfig"]...)
+	router.POST(options.BaseURL+"/v1/config/preview", wrapper.PreviewConfig, options.OperationMiddlewares["previewConfig"]...)
 	router.GET(options.BaseURL+"/v1/containers/:id", wrapper.GetContainer, options.OperationMiddlewares["getContainer"]...)
 	router.GET(options.BaseURL+"/v1/containers/:id/log", wrapper.GetLog, options.OperationMiddlewares["getLog"]...)
 	router.GET(options.BaseURL+"/v1/containers/:id/logs", wrapper.ListLogs, options.OperationMiddlewares["listLogs"]...)
@@ -1444,6 +1532,116 @@ func (response GetReadinessdefaultApplicationProblemPlusJSONResponse) VisitGetRe
 	return err
 }
 
+type GetActivitiesRequestObject struct {
+	Params GetActivitiesParams
+}
+
+type GetActivitiesResponseObject interface {
+	VisitGetActivitiesResponse(w http.ResponseWriter) error
+}
+
+type GetActivities200JSONResponse ActivityTree
+
+func (response GetActivities200JSONResponse) VisitGetActivitiesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetActivitiesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetActivitiesdefaultApplicationProblemPlusJSONResponse) VisitGetActivitiesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRecordingRequestObject struct {
+}
+
+type GetRecordingResponseObject interface {
+	VisitGetRecordingResponse(w http.ResponseWriter) error
+}
+
+type GetRecording200JSONResponse Recording
+
+func (response GetRecording200JSONResponse) VisitGetRecordingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRecordingdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetRecordingdefaultApplicationProblemPlusJSONResponse) VisitGetRecordingResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RecordActivitiesRequestObject struct {
+	Body *RecordActivitiesJSONRequestBody
+}
+
+type RecordActivitiesResponseObject interface {
+	VisitRecordActivitiesResponse(w http.ResponseWriter) error
+}
+
+type RecordActivities204Response struct {
+}
+
+func (response RecordActivities204Response) VisitRecordActivitiesResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type RecordActivitiesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RecordActivitiesdefaultApplicationProblemPlusJSONResponse) VisitRecordActivitiesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListAppsRequestObject struct {
 	Params ListAppsParams
 }
@@ -1632,6 +1830,45 @@ type ListContainersdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ListContainersdefaultApplicationProblemPlusJSONResponse) VisitListContainersResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExplainAppRequestObject struct {
+	ID AppID `json:"id"`
+}
+
+type ExplainAppResponseObject interface {
+	VisitExplainAppResponse(w http.ResponseWriter) error
+}
+
+type ExplainApp200JSONResponse Explanation
+
+func (response ExplainApp200JSONResponse) VisitExplainAppResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExplainAppdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ExplainAppdefaultApplicationProblemPlusJSONResponse) VisitExplainAppResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2148,6 +2385,45 @@ type ApplyConfigdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ApplyConfigdefaultApplicationProblemPlusJSONResponse) VisitApplyConfigResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreviewConfigRequestObject struct {
+	Body *PreviewConfigJSONRequestBody
+}
+
+type PreviewConfigResponseObject interface {
+	VisitPreviewConfigResponse(w http.ResponseWriter) error
+}
+
+type PreviewConfig200JSONResponse ConfigPreview
+
+func (response PreviewConfig200JSONResponse) VisitPreviewConfigResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreviewConfigdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response PreviewConfigdefaultApplicationProblemPlusJSONResponse) VisitPreviewConfigResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -3363,6 +3639,15 @@ type StrictServerInterface interface {
 	// GetReadiness Check that the server can save and answer calls
 	// (GET /readyz)
 	GetReadiness(ctx context.Context, request GetReadinessRequestObject) (GetReadinessResponseObject, error)
+	// GetActivities Show what the scheduler makes of each waiting ask now
+	// (GET /v1/activities)
+	GetActivities(ctx context.Context, request GetActivitiesRequestObject) (GetActivitiesResponseObject, error)
+	// GetRecording Read the caller's recording
+	// (GET /v1/activities/recording)
+	GetRecording(ctx context.Context, request GetRecordingRequestObject) (GetRecordingResponseObject, error)
+	// RecordActivities Record the next rounds in which the scheduler tries anything
+	// (PUT /v1/activities/recording)
+	RecordActivities(ctx context.Context, request RecordActivitiesRequestObject) (RecordActivitiesResponseObject, error)
 	// ListApps List applications, newest first
 	// (GET /v1/apps)
 	ListApps(ctx context.Context, request ListAppsRequestObject) (ListAppsResponseObject, error)
@@ -3378,6 +3663,9 @@ type StrictServerInterface interface {
 	// ListContainers List an application's containers, oldest first
 	// (GET /v1/apps/{id}/containers)
 	ListContainers(ctx context.Context, request ListContainersRequestObject) (ListContainersResponseObject, error)
+	// ExplainApp Say why an application waits, or how it ended
+	// (GET /v1/apps/{id}/explain)
+	ExplainApp(ctx context.Context, request ExplainAppRequestObject) (ExplainAppResponseObject, error)
 	// KillApp Kill an application
 	// (POST /v1/apps/{id}/kill)
 	KillApp(ctx context.Context, request KillAppRequestObject) (KillAppResponseObject, error)
@@ -3414,6 +3702,9 @@ type StrictServerInterface interface {
 	// ApplyConfig Replace the configuration, all or nothing
 	// (PUT /v1/config)
 	ApplyConfig(ctx context.Context, request ApplyConfigRequestObject) (ApplyConfigResponseObject, error)
+	// PreviewConfig Try a configuration on a copy of the live state
+	// (POST /v1/config/preview)
+	PreviewConfig(ctx context.Context, request PreviewConfigRequestObject) (PreviewConfigResponseObject, error)
 	// GetContainer Read a container
 	// (GET /v1/containers/{id})
 	GetContainer(ctx context.Context, request GetContainerRequestObject) (GetContainerResponseObject, error)
@@ -3639,6 +3930,100 @@ func (sh *strictHandler) GetReadiness(ctx echo.Context) error {
 	return nil
 }
 
+// GetActivities operation middleware
+func (sh *strictHandler) GetActivities(ctx echo.Context, params GetActivitiesParams) error {
+	var request GetActivitiesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetActivities(ctx.Request().Context(), request.(GetActivitiesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetActivities")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetActivitiesResponseObject); ok {
+		return validResponse.VisitGetActivitiesResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetRecording operation middleware
+func (sh *strictHandler) GetRecording(ctx echo.Context) error {
+	var request GetRecordingRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.GetRecording(ctx.Request().Context(), request.(GetRecordingRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRecording")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetRecordingResponseObject); ok {
+		return validResponse.VisitGetRecordingResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// RecordActivities operation middleware
+func (sh *strictHandler) RecordActivities(ctx echo.Context) error {
+	var request RecordActivitiesRequestObject
+
+	var body RecordActivitiesJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.RecordActivities(ctx.Request().Context(), request.(RecordActivitiesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RecordActivities")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(RecordActivitiesResponseObject); ok {
+		return validResponse.VisitRecordActivitiesResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // ListApps operation middleware
 func (sh *strictHandler) ListApps(ctx echo.Context, params ListAppsParams) error {
 	var request ListAppsRequestObject
@@ -3806,6 +4191,31 @@ func (sh *strictHandler) ListContainers(ctx echo.Context, id AppID, params ListC
 		return err
 	} else if validResponse, ok := response.(ListContainersResponseObject); ok {
 		return validResponse.VisitListContainersResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ExplainApp operation middleware
+func (sh *strictHandler) ExplainApp(ctx echo.Context, id AppID) error {
+	var request ExplainAppRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ExplainApp(ctx.Request().Context(), request.(ExplainAppRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExplainApp")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ExplainAppResponseObject); ok {
+		return validResponse.VisitExplainAppResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}
@@ -4144,6 +4554,52 @@ func (sh *strictHandler) ApplyConfig(ctx echo.Context) error {
 		return err
 	} else if validResponse, ok := response.(ApplyConfigResponseObject); ok {
 		return validResponse.VisitApplyConfigResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// PreviewConfig operation middleware
+func (sh *strictHandler) PreviewConfig(ctx echo.Context) error {
+	var request PreviewConfigRequestObject
+
+	var body PreviewConfigJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.PreviewConfig(ctx.Request().Context(), request.(PreviewConfigRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PreviewConfig")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(PreviewConfigResponseObject); ok {
+		return validResponse.VisitPreviewConfigResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

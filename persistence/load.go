@@ -8,7 +8,10 @@ import (
 )
 
 // Load returns everything but history, which it does not read.
-func (s *Store) Load() (*record.Snapshot, error) {
+func (s *Store) Load() (*record.Snapshot, error) { return s.Snapshot() }
+
+// Snapshot is Load for any reader, at any time.
+func (s *Store) Snapshot() (*record.Snapshot, error) {
 	return read(s, func(t *txn) (*record.Snapshot, error) {
 		var snap record.Snapshot
 		err := cmp.Or(

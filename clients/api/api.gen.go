@@ -17,6 +17,57 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for ActivityLevel.
+const (
+	ActivityLevelAPP     ActivityLevel = "APP"
+	ActivityLevelNODES   ActivityLevel = "NODES"
+	ActivityLevelQUEUE   ActivityLevel = "QUEUE"
+	ActivityLevelREQUEST ActivityLevel = "REQUEST"
+)
+
+// Valid indicates whether the value is a known member of the ActivityLevel enum.
+func (e ActivityLevel) Valid() bool {
+	switch e {
+	case ActivityLevelAPP:
+		return true
+	case ActivityLevelNODES:
+		return true
+	case ActivityLevelQUEUE:
+		return true
+	case ActivityLevelREQUEST:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ActivityState.
+const (
+	ActivityStateACCEPTED  ActivityState = "ACCEPTED"
+	ActivityStateALLOCATED ActivityState = "ALLOCATED"
+	ActivityStateREJECTED  ActivityState = "REJECTED"
+	ActivityStateRESERVED  ActivityState = "RESERVED"
+	ActivityStateSKIPPED   ActivityState = "SKIPPED"
+)
+
+// Valid indicates whether the value is a known member of the ActivityState enum.
+func (e ActivityState) Valid() bool {
+	switch e {
+	case ActivityStateACCEPTED:
+		return true
+	case ActivityStateALLOCATED:
+		return true
+	case ActivityStateREJECTED:
+		return true
+	case ActivityStateRESERVED:
+		return true
+	case ActivityStateSKIPPED:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for AppState.
 const (
 	AppStateACCEPTED  AppState = "ACCEPTED"
@@ -452,6 +503,30 @@ func (e TokenRole) Valid() bool {
 	}
 }
 
+// Defines values for Verdict.
+const (
+	VerdictENDED      Verdict = "ENDED"
+	VerdictNEVER      Verdict = "NEVER"
+	VerdictNOTWAITING Verdict = "NOT_WAITING"
+	VerdictNOTYET     Verdict = "NOT_YET"
+)
+
+// Valid indicates whether the value is a known member of the Verdict enum.
+func (e Verdict) Valid() bool {
+	switch e {
+	case VerdictENDED:
+		return true
+	case VerdictNEVER:
+		return true
+	case VerdictNOTWAITING:
+		return true
+	case VerdictNOTYET:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for GetProfileParamsProfile.
 const (
 	GetProfileParamsProfileAllocs    GetProfileParamsProfile = "allocs"
@@ -474,6 +549,44 @@ func (e GetProfileParamsProfile) Valid() bool {
 	default:
 		return false
 	}
+}
+
+// Activity One entry of the tree queue, application, request, nodes.
+type Activity struct {
+	// Cause The check that decided.
+	Cause    Cause      `json:"cause,omitempty,omitzero"`
+	Children []Activity `json:"children,omitempty,omitzero"`
+
+	// Count The nodes that share the cause, or the containers of a request.
+	Count int           `json:"count,omitempty,omitzero"`
+	Level ActivityLevel `json:"level"`
+
+	// Name A queue's path, an application's id, an ask's id or a node's name.
+	Name string `json:"name"`
+
+	// Nodes The first of those nodes.
+	Nodes []string `json:"nodes,omitempty,omitzero"`
+
+	// Omitted Children left out to keep the tree small.
+	Omitted int `json:"omitted,omitempty,omitzero"`
+
+	// Priority Higher goes first.
+	Priority *Priority     `json:"priority,omitempty"`
+	State    ActivityState `json:"state"`
+}
+
+// ActivityLevel defines model for Activity.Level.
+type ActivityLevel string
+
+// ActivityState defines model for Activity.State.
+type ActivityState string
+
+// ActivityTree defines model for ActivityTree.
+type ActivityTree struct {
+	At time.Time `json:"at"`
+
+	// Root One entry of the tree queue, application, request, nodes.
+	Root Activity `json:"root"`
 }
 
 // AllocateReply At most 5,000 events. Each has a rising `event` number: drop any at or below a cursor that you have
@@ -576,6 +689,17 @@ type App struct {
 	Waiting int `json:"waiting"`
 }
 
+// AppEffect defines model for AppEffect.
+type AppEffect struct {
+	// AppID Example: application_1767225600000_0001
+	AppID      AppID  `json:"appId"`
+	Containers int    `json:"containers"`
+	Name       string `json:"name"`
+	Queue      string `json:"queue"`
+	Reason     string `json:"reason,omitempty,omitzero"`
+	User       string `json:"user"`
+}
+
 // AppID Example: application_1767225600000_0001
 type AppID = string
 
@@ -643,9 +767,18 @@ type AskCheck struct {
 	// Example: {"count":4,"id":"workers","launch":{"command":["hostname"]},"resources":{"memoryMiB":512,"vcores":1}}
 	Ask Ask `json:"ask"`
 
+	// Explain Also say whether it would start now.
+	Explain bool `json:"explain,omitempty,omitzero"`
+
+	// Master The size of its master, if it is to be managed.
+	Master Resources `json:"master,omitempty,omitzero"`
+
 	// Name The application's name, for placement rules.
-	Name  string `json:"name,omitempty,omitzero"`
-	Queue string `json:"queue,omitempty,omitzero"`
+	Name string `json:"name,omitempty,omitzero"`
+
+	// Priority Higher goes first.
+	Priority *Priority `json:"priority,omitempty"`
+	Queue    string    `json:"queue,omitempty,omitzero"`
 }
 
 // AskStatus defines model for AskStatus.
@@ -658,6 +791,8 @@ type AskStatus struct {
 
 // AskVerdict defines model for AskVerdict.
 type AskVerdict struct {
+	Explanation *Explanation `json:"explanation,omitempty"`
+
 	// FitsSomeNode If not, the ask waits until a suitable node joins.
 	FitsSomeNode bool `json:"fitsSomeNode"`
 
@@ -717,6 +852,30 @@ type AuditEntry struct {
 type AuditList struct {
 	Entries  []AuditEntry `json:"entries"`
 	NextPage string       `json:"nextPage,omitempty,omitzero"`
+}
+
+// Cause The check that decided.
+type Cause struct {
+	// Code A stable name.
+	//
+	// Example: master_share
+	Code    string `json:"code"`
+	Details string `json:"details,omitempty,omitzero"`
+
+	// Diagnostic One line.
+	Diagnostic string `json:"diagnostic"`
+
+	// Numbers Such as asked, used, limit and available.
+	Numbers map[string]float64 `json:"numbers,omitempty,omitzero"`
+
+	// Resource The resource that the numbers count. Memory is in MiB.
+	Resource string `json:"resource,omitempty,omitzero"`
+
+	// SetAt The queue that states it, or `default`.
+	SetAt string `json:"setAt,omitempty,omitzero"`
+
+	// Setting The setting that binds.
+	Setting string `json:"setting,omitempty,omitzero"`
 }
 
 // Cluster defines model for Cluster.
@@ -815,6 +974,16 @@ type Completion struct {
 type Config struct {
 	// Yaml The text of a configuration file.
 	Yaml string `json:"yaml"`
+}
+
+// ConfigPreview defines model for ConfigPreview.
+type ConfigPreview struct {
+	Preempted []AppEffect `json:"preempted"`
+	Queues    []Queue     `json:"queues"`
+	Started   []AppEffect `json:"started"`
+
+	// Stranded Their queue is gone, or an ask of theirs could never be granted.
+	Stranded []AppEffect `json:"stranded"`
 }
 
 // Constraint A hard rule on placement, with exactly one field.
@@ -939,6 +1108,21 @@ type DrainRequest struct {
 
 // EventKind `reset` means that events were missed, so that the follower must list what it needs again.
 type EventKind string
+
+// Explanation defines model for Explanation.
+type Explanation struct {
+	// Cause The check that decided.
+	Cause Cause `json:"cause"`
+
+	// Summary One sentence on what binds most.
+	Summary string `json:"summary"`
+
+	// Verdict NEVER means not until the cluster, the configuration or the ask changes.
+	Verdict Verdict `json:"verdict"`
+
+	// Waits The first 20 kinds of waiting ask, in the order of their turns.
+	Waits []Wait `json:"waits"`
+}
 
 // File A private, writable copy of an uploaded file.
 type File struct {
@@ -1434,6 +1618,35 @@ type QueueList struct {
 //     PREEMPTED (-102), NODE_DRAINED (-106).
 type Reason string
 
+// Recording defines model for Recording.
+type Recording struct {
+	Remaining int            `json:"remaining"`
+	Rounds    []ActivityTree `json:"rounds"`
+}
+
+// RecordingRequest defines model for RecordingRequest.
+type RecordingRequest struct {
+	// App Example: application_1767225600000_0001
+	App AppID `json:"app,omitempty,omitzero"`
+
+	// Node A node's id is its name.
+	//
+	// Example: worker-1
+	Node   NodeID `json:"node,omitempty,omitzero"`
+	Rounds int    `json:"rounds"`
+}
+
+// Remedy The smallest change with which the same checks pass now.
+type Remedy struct {
+	// Ask The ask to make instead.
+	Ask *Ask `json:"ask,omitempty"`
+
+	// Priority Higher goes first.
+	Priority *Priority `json:"priority,omitempty"`
+	Queue    string    `json:"queue,omitempty,omitzero"`
+	Summary  string    `json:"summary"`
+}
+
 // Resize A new size for a container. Growing waits for room on its node.
 type Resize struct {
 	// ContainerID Example: container_1767225600000_0001_01_000002
@@ -1466,6 +1679,15 @@ type Resources struct {
 	Custom    map[string]float64 `json:"custom,omitempty,omitzero"`
 	MemoryMiB int64              `json:"memoryMiB"`
 	Vcores    float64            `json:"vcores"`
+}
+
+// Rival defines model for Rival.
+type Rival struct {
+	// AppID Example: application_1767225600000_0001
+	AppID   AppID  `json:"appId"`
+	Queue   string `json:"queue"`
+	User    string `json:"user"`
+	Waiting int    `json:"waiting"`
 }
 
 // SHA256 The hash of a file's content.
@@ -1734,6 +1956,35 @@ type UsageRow struct {
 // UserName Example: analyst
 type UserName = string
 
+// Verdict NEVER means not until the cluster, the configuration or the ask changes.
+type Verdict string
+
+// Wait Why an ask, and any others like it, waits.
+type Wait struct {
+	// Ahead The first applications whose turn comes earlier.
+	Ahead []Rival `json:"ahead,omitempty,omitzero"`
+	AskID string  `json:"askId"`
+
+	// Cause The check that decided.
+	Cause Cause `json:"cause"`
+
+	// EstimatedStart Only where time limits allow an estimate.
+	EstimatedStart time.Time `json:"estimatedStart,omitempty,omitzero"`
+
+	// Remedy The smallest change with which the same checks pass now.
+	Remedy *Remedy `json:"remedy,omitempty"`
+
+	// Resources The size of a container or a node. An ask is raised to the minimum and rounded up to the increment.
+	//
+	// Example: {"custom":{"gpu":1},"memoryMiB":512,"vcores":0.5}
+	Resources Resources `json:"resources"`
+	Summary   string    `json:"summary"`
+
+	// Verdict NEVER means not until the cluster, the configuration or the ask changes.
+	Verdict Verdict `json:"verdict"`
+	Waiting int     `json:"waiting"`
+}
+
 // WaitMs How long the server may hold the reply while there is nothing to say. It waits 60 s at most, and may answer sooner.
 type WaitMs = int64
 
@@ -1766,6 +2017,15 @@ type GetProfileParams struct {
 
 // GetProfileParamsProfile defines parameters for GetProfile.
 type GetProfileParamsProfile string
+
+// GetActivitiesParams defines parameters for GetActivities.
+type GetActivitiesParams struct {
+	// App Only this application.
+	App *AppID `form:"app,omitempty" json:"app,omitempty"`
+
+	// Node Only this node.
+	Node *NodeID `form:"node,omitempty" json:"node,omitempty"`
+}
 
 // ListAppsParams defines parameters for ListApps.
 type ListAppsParams struct {
@@ -1902,6 +2162,9 @@ type GetUsageParams struct {
 	To *time.Time `form:"to,omitempty" json:"to,omitempty"`
 }
 
+// RecordActivitiesJSONRequestBody defines body for RecordActivities for application/json ContentType.
+type RecordActivitiesJSONRequestBody = RecordingRequest
+
 // SubmitAppJSONRequestBody defines body for SubmitApp for application/json ContentType.
 type SubmitAppJSONRequestBody = Submission
 
@@ -1913,6 +2176,9 @@ type CheckAskJSONRequestBody = AskCheck
 
 // ApplyConfigJSONRequestBody defines body for ApplyConfig for application/json ContentType.
 type ApplyConfigJSONRequestBody = Config
+
+// PreviewConfigJSONRequestBody defines body for PreviewConfig for application/json ContentType.
+type PreviewConfigJSONRequestBody = Config
 
 // StartContainerJSONRequestBody defines body for StartContainer for application/json ContentType.
 type StartContainerJSONRequestBody = ContainerStart
@@ -2040,6 +2306,34 @@ type ClientInterface interface {
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetActivities Show what the scheduler makes of each waiting ask now
+	//
+	// Corresponds with GET /v1/activities (the `GetActivities` operationId).
+	GetActivities(ctx context.Context, params *GetActivitiesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRecording Read the caller's recording
+	//
+	// Corresponds with GET /v1/activities/recording (the `GetRecording` operationId).
+	GetRecording(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RecordActivitiesWithBody Record the next rounds in which the scheduler tries anything
+	//
+	// It replaces the caller's earlier recording. Recordings are kept in memory only.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/activities/recording (the `RecordActivities` operationId).
+	RecordActivitiesWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RecordActivities Record the next rounds in which the scheduler tries anything
+	//
+	// It replaces the caller's earlier recording. Recordings are kept in memory only.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/activities/recording (the `RecordActivities` operationId).
+	RecordActivities(ctx context.Context, body RecordActivitiesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListApps List applications, newest first
 	//
 	// Corresponds with GET /v1/apps (the `ListApps` operationId).
@@ -2094,6 +2388,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/apps/{id}/containers (the `ListContainers` operationId).
 	ListContainers(ctx context.Context, id AppID, params *ListContainersParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ExplainApp Say why an application waits, or how it ended
+	//
+	// Corresponds with GET /v1/apps/{id}/explain (the `ExplainApp` operationId).
+	ExplainApp(ctx context.Context, id AppID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// KillApp Kill an application
 	//
@@ -2193,6 +2492,20 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/config (the `ApplyConfig` operationId).
 	ApplyConfig(ctx context.Context, body ApplyConfigJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PreviewConfigWithBody Try a configuration on a copy of the live state
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/config/preview (the `PreviewConfig` operationId).
+	PreviewConfigWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PreviewConfig Try a configuration on a copy of the live state
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/config/preview (the `PreviewConfig` operationId).
+	PreviewConfig(ctx context.Context, body PreviewConfigJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetContainer Read a container
 	//
@@ -2570,6 +2883,74 @@ func (c *Client) GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn
 	return c.Client.Do(req)
 }
 
+// GetActivities Show what the scheduler makes of each waiting ask now
+//
+// Corresponds with GET /v1/activities (the `GetActivities` operationId).
+func (c *Client) GetActivities(ctx context.Context, params *GetActivitiesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetActivitiesRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRecording Read the caller's recording
+//
+// Corresponds with GET /v1/activities/recording (the `GetRecording` operationId).
+func (c *Client) GetRecording(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRecordingRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RecordActivitiesWithBody Record the next rounds in which the scheduler tries anything
+//
+// It replaces the caller's earlier recording. Recordings are kept in memory only.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/activities/recording (the `RecordActivities` operationId).
+func (c *Client) RecordActivitiesWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRecordActivitiesRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RecordActivities Record the next rounds in which the scheduler tries anything
+//
+// It replaces the caller's earlier recording. Recordings are kept in memory only.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/activities/recording (the `RecordActivities` operationId).
+func (c *Client) RecordActivities(ctx context.Context, body RecordActivitiesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRecordActivitiesRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListApps List applications, newest first
 //
 // Corresponds with GET /v1/apps (the `ListApps` operationId).
@@ -2685,6 +3066,21 @@ func (c *Client) UpdateApp(ctx context.Context, id AppID, body UpdateAppJSONRequ
 // Corresponds with GET /v1/apps/{id}/containers (the `ListContainers` operationId).
 func (c *Client) ListContainers(ctx context.Context, id AppID, params *ListContainersParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListContainersRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExplainApp Say why an application waits, or how it ended
+//
+// Corresponds with GET /v1/apps/{id}/explain (the `ExplainApp` operationId).
+func (c *Client) ExplainApp(ctx context.Context, id AppID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExplainAppRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -2924,6 +3320,40 @@ func (c *Client) ApplyConfigWithBody(ctx context.Context, contentType string, bo
 // Corresponds with PUT /v1/config (the `ApplyConfig` operationId).
 func (c *Client) ApplyConfig(ctx context.Context, body ApplyConfigJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewApplyConfigRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreviewConfigWithBody Try a configuration on a copy of the live state
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/config/preview (the `PreviewConfig` operationId).
+func (c *Client) PreviewConfigWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreviewConfigRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreviewConfig Try a configuration on a copy of the live state
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/config/preview (the `PreviewConfig` operationId).
+func (c *Client) PreviewConfig(ctx context.Context, body PreviewConfigJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreviewConfigRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -3793,6 +4223,139 @@ func NewGetReadinessRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewGetActivitiesRequest constructs an http.Request for the GetActivities method
+func NewGetActivitiesRequest(server string, params *GetActivitiesParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/activities"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.App != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "app", *params.App, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Node != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "node", *params.Node, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetRecordingRequest constructs an http.Request for the GetRecording method
+func NewGetRecordingRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/activities/recording"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRecordActivitiesRequest calls the generic RecordActivities builder with application/json body
+func NewRecordActivitiesRequest(server string, body RecordActivitiesJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRecordActivitiesRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewRecordActivitiesRequestWithBody constructs an http.Request for the RecordActivities method, with any body, and a specified content type
+func NewRecordActivitiesRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/activities/recording"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListAppsRequest constructs an http.Request for the ListApps method
 func NewListAppsRequest(server string, params *ListAppsParams) (*http.Request, error) {
 	var err error
@@ -4181,6 +4744,40 @@ func NewListContainersRequest(server string, id AppID, params *ListContainersPar
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
 		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewExplainAppRequest constructs an http.Request for the ExplainApp method
+func NewExplainAppRequest(server string, id AppID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/apps/" + pathParam0 + "/explain"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -4659,6 +5256,46 @@ func NewApplyConfigRequestWithBody(server string, contentType string, body io.Re
 	}
 
 	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewPreviewConfigRequest calls the generic PreviewConfig builder with application/json body
+func NewPreviewConfigRequest(server string, body PreviewConfigJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPreviewConfigRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewPreviewConfigRequestWithBody constructs an http.Request for the PreviewConfig method, with any body, and a specified content type
+func NewPreviewConfigRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/config/preview"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}
@@ -6079,6 +6716,38 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadinessWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetReadinessResponse, error)
 
+	// GetActivitiesWithResponse Show what the scheduler makes of each waiting ask now
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/activities (the `GetActivities` operationId).
+	GetActivitiesWithResponse(ctx context.Context, params *GetActivitiesParams, reqEditors ...RequestEditorFn) (*GetActivitiesResponse, error)
+
+	// GetRecordingWithResponse Read the caller's recording
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/activities/recording (the `GetRecording` operationId).
+	GetRecordingWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetRecordingResponse, error)
+
+	// RecordActivitiesWithBodyWithResponse Record the next rounds in which the scheduler tries anything
+	//
+	// It replaces the caller's earlier recording. Recordings are kept in memory only.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/activities/recording (the `RecordActivities` operationId).
+	RecordActivitiesWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RecordActivitiesResponse, error)
+
+	// RecordActivitiesWithResponse Record the next rounds in which the scheduler tries anything
+	//
+	// It replaces the caller's earlier recording. Recordings are kept in memory only.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/activities/recording (the `RecordActivities` operationId).
+	RecordActivitiesWithResponse(ctx context.Context, body RecordActivitiesJSONRequestBody, reqEditors ...RequestEditorFn) (*RecordActivitiesResponse, error)
+
 	// ListAppsWithResponse List applications, newest first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -6139,6 +6808,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/apps/{id}/containers (the `ListContainers` operationId).
 	ListContainersWithResponse(ctx context.Context, id AppID, params *ListContainersParams, reqEditors ...RequestEditorFn) (*ListContainersResponse, error)
+
+	// ExplainAppWithResponse Say why an application waits, or how it ended
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/apps/{id}/explain (the `ExplainApp` operationId).
+	ExplainAppWithResponse(ctx context.Context, id AppID, reqEditors ...RequestEditorFn) (*ExplainAppResponse, error)
 
 	// KillAppWithResponse Kill an application
 	//
@@ -6258,6 +6934,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/config (the `ApplyConfig` operationId).
 	ApplyConfigWithResponse(ctx context.Context, body ApplyConfigJSONRequestBody, reqEditors ...RequestEditorFn) (*ApplyConfigResponse, error)
+
+	// PreviewConfigWithBodyWithResponse Try a configuration on a copy of the live state
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/config/preview (the `PreviewConfig` operationId).
+	PreviewConfigWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PreviewConfigResponse, error)
+
+	// PreviewConfigWithResponse Try a configuration on a copy of the live state
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/config/preview (the `PreviewConfig` operationId).
+	PreviewConfigWithResponse(ctx context.Context, body PreviewConfigJSONRequestBody, reqEditors ...RequestEditorFn) (*PreviewConfigResponse, error)
 
 	// GetContainerWithResponse Read a container
 	//
@@ -6808,6 +7498,143 @@ func (r GetReadinessResponse) ContentType() string {
 	return ""
 }
 
+type GetActivitiesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ActivityTree
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetActivitiesResponse) GetJSON200() *ActivityTree {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetActivitiesResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetActivitiesResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetActivitiesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetActivitiesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetActivitiesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetRecordingResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Recording
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetRecordingResponse) GetJSON200() *Recording {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetRecordingResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRecordingResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRecordingResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRecordingResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRecordingResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RecordActivitiesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RecordActivitiesResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RecordActivitiesResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RecordActivitiesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RecordActivitiesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RecordActivitiesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListAppsResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7042,6 +7869,54 @@ func (r ListContainersResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListContainersResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ExplainAppResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Explanation
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ExplainAppResponse) GetJSON200() *Explanation {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ExplainAppResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ExplainAppResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ExplainAppResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExplainAppResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ExplainAppResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -7597,6 +8472,54 @@ func (r ApplyConfigResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ApplyConfigResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PreviewConfigResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ConfigPreview
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r PreviewConfigResponse) GetJSON200() *ConfigPreview {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PreviewConfigResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PreviewConfigResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PreviewConfigResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PreviewConfigResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PreviewConfigResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -9031,6 +9954,62 @@ func (c *ClientWithResponses) GetReadinessWithResponse(ctx context.Context, reqE
 	return ParseGetReadinessResponse(rsp)
 }
 
+// GetActivitiesWithResponse Show what the scheduler makes of each waiting ask now
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/activities (the `GetActivities` operationId).
+func (c *ClientWithResponses) GetActivitiesWithResponse(ctx context.Context, params *GetActivitiesParams, reqEditors ...RequestEditorFn) (*GetActivitiesResponse, error) {
+	rsp, err := c.GetActivities(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetActivitiesResponse(rsp)
+}
+
+// GetRecordingWithResponse Read the caller's recording
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/activities/recording (the `GetRecording` operationId).
+func (c *ClientWithResponses) GetRecordingWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetRecordingResponse, error) {
+	rsp, err := c.GetRecording(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRecordingResponse(rsp)
+}
+
+// RecordActivitiesWithBodyWithResponse Record the next rounds in which the scheduler tries anything
+//
+// It replaces the caller's earlier recording. Recordings are kept in memory only.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/activities/recording (the `RecordActivities` operationId).
+func (c *ClientWithResponses) RecordActivitiesWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RecordActivitiesResponse, error) {
+	rsp, err := c.RecordActivitiesWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRecordActivitiesResponse(rsp)
+}
+
+// RecordActivitiesWithResponse Record the next rounds in which the scheduler tries anything
+//
+// It replaces the caller's earlier recording. Recordings are kept in memory only.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/activities/recording (the `RecordActivities` operationId).
+func (c *ClientWithResponses) RecordActivitiesWithResponse(ctx context.Context, body RecordActivitiesJSONRequestBody, reqEditors ...RequestEditorFn) (*RecordActivitiesResponse, error) {
+	rsp, err := c.RecordActivities(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRecordActivitiesResponse(rsp)
+}
+
 // ListAppsWithResponse List applications, newest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -9132,6 +10111,19 @@ func (c *ClientWithResponses) ListContainersWithResponse(ctx context.Context, id
 		return nil, err
 	}
 	return ParseListContainersResponse(rsp)
+}
+
+// ExplainAppWithResponse Say why an application waits, or how it ended
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/apps/{id}/explain (the `ExplainApp` operationId).
+func (c *ClientWithResponses) ExplainAppWithResponse(ctx context.Context, id AppID, reqEditors ...RequestEditorFn) (*ExplainAppResponse, error) {
+	rsp, err := c.ExplainApp(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExplainAppResponse(rsp)
 }
 
 // KillAppWithResponse Kill an application
@@ -9335,6 +10327,32 @@ func (c *ClientWithResponses) ApplyConfigWithResponse(ctx context.Context, body 
 		return nil, err
 	}
 	return ParseApplyConfigResponse(rsp)
+}
+
+// PreviewConfigWithBodyWithResponse Try a configuration on a copy of the live state
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/config/preview (the `PreviewConfig` operationId).
+func (c *ClientWithResponses) PreviewConfigWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PreviewConfigResponse, error) {
+	rsp, err := c.PreviewConfigWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreviewConfigResponse(rsp)
+}
+
+// PreviewConfigWithResponse Try a configuration on a copy of the live state
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/config/preview (the `PreviewConfig` operationId).
+func (c *ClientWithResponses) PreviewConfigWithResponse(ctx context.Context, body PreviewConfigJSONRequestBody, reqEditors ...RequestEditorFn) (*PreviewConfigResponse, error) {
+	rsp, err := c.PreviewConfig(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreviewConfigResponse(rsp)
 }
 
 // GetContainerWithResponse Read a container
@@ -10044,6 +11062,101 @@ func ParseGetReadinessResponse(rsp *http.Response) (*GetReadinessResponse, error
 	return response, nil
 }
 
+// ParseGetActivitiesResponse parses an HTTP response from a GetActivitiesWithResponse call
+func ParseGetActivitiesResponse(rsp *http.Response) (*GetActivitiesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetActivitiesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ActivityTree
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetRecordingResponse parses an HTTP response from a GetRecordingWithResponse call
+func ParseGetRecordingResponse(rsp *http.Response) (*GetRecordingResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRecordingResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Recording
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRecordActivitiesResponse parses an HTTP response from a RecordActivitiesWithResponse call
+func ParseRecordActivitiesResponse(rsp *http.Response) (*RecordActivitiesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RecordActivitiesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListAppsResponse parses an HTTP response from a ListAppsWithResponse call
 func ParseListAppsResponse(rsp *http.Response) (*ListAppsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -10192,6 +11305,39 @@ func ParseListContainersResponse(rsp *http.Response) (*ListContainersResponse, e
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest ContainerList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseExplainAppResponse parses an HTTP response from a ExplainAppWithResponse call
+func ParseExplainAppResponse(rsp *http.Response) (*ExplainAppResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExplainAppResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Explanation
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -10570,6 +11716,39 @@ func ParseApplyConfigResponse(rsp *http.Response) (*ApplyConfigResponse, error) 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest QueuesReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePreviewConfigResponse parses an HTTP response from a PreviewConfigWithResponse call
+func ParsePreviewConfigResponse(rsp *http.Response) (*PreviewConfigResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PreviewConfigResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ConfigPreview
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

@@ -38,7 +38,7 @@ func (s *State) Schedule() {
 	if !s.gate.open {
 		return
 	}
-	round := s.scheduler.Schedule()
+	round := s.runRound()
 	for _, allocation := range round.Granted {
 		s.grant(allocation)
 	}

@@ -46,6 +46,8 @@ type State struct {
 	trimTimer timer
 	nextRound record.Time // when the scheduler wants to run again, if ever
 
+	recordings []*Recording // oldest first
+
 	changes      changes
 	woken        map[Topic]struct{}
 	nodesChanged bool // every master is to be woken

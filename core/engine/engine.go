@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,7 @@ type Engine struct {
 	observe     func(*record.Batch)
 	log         *slog.Logger
 	credentials atomic.Pointer[record.Credentials]
+	previewing  sync.Mutex // a preview is as large as the state, so there is one at a time
 
 	calls   chan *call
 	stop    context.CancelFunc

@@ -19,6 +19,9 @@ type Store interface {
 // History reads saved records, of live and settled applications alike. It is safe for
 // concurrent use. An application or container that it lacks is a [refusal.NotFound].
 type History interface {
+	// Snapshot returns what Load would, as of one moment, and changes nothing.
+	Snapshot() (*record.Snapshot, error)
+
 	App(id ids.App) (record.App, error)
 	Submission(id ids.App) (record.Submission, error)
 	// Tasks returns empty sets for an application with no outcome yet.

@@ -79,6 +79,12 @@ var rights = map[string]struct{ allowed, target, body string }{
 	"applyConfig": {"admin", "/v1/config", `{"yaml":""}`},
 	"getBackup":   {"admin", "/v1/backup", ""},
 
+	"explainApp":       {people, "/v1/apps/APP/explain", ""},
+	"getActivities":    {people, "/v1/activities?app=APP&node=NODE", ""},
+	"recordActivities": {people, "/v1/activities/recording", `{"rounds":1}`},
+	"getRecording":     {people, "/v1/activities/recording", ""},
+	"previewConfig":    {"admin", "/v1/config/preview", `{"yaml":""}`},
+
 	"createToken": {"admin", "/v1/tokens", `{"role":"join"}`},
 	"listTokens":  {people, "/v1/tokens", ""},
 	"revokeToken": {responsible, "/v1/tokens/TOKEN", ""},

@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/explain"
+	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/scheduler"
+)
+
+const maxAppsNamed = 3
+
+// Explain says why an application waits, as the caller may see it. One that has ended is [ErrNotLive].
+func (s *State) Explain(by record.Caller, id ids.App) (explain.Explanation, error) {
+	a := s.apps[id]
+	switch {
+	case a == nil || a.State.Ended():
+		return explain.Explanation{}, ErrNotLive
+	case a.State == record.AppSubmitted:
+		return explain.Of(explain.NotYet, s.awaitedApps(a)), nil
+	case a.waiting == 0:
+		return s.explainIdle(by, a), nil
+	}
+	e := s.withClusterCauses(explain.OfWaits(s.scheduler.Explain(a.scheduled, s.inquiry(by))))
+	if tasks := a.taskCount(); tasks > 0 {
+		e.Summary = fmt.Sprintf("It has %s and waits for %d more. %s", explain.Count(tasks, "container"), a.waiting, e.Summary)
+	}
+	return e, nil
+}
+
+// taskCount counts the application's containers besides its master's.
+func (a *app) taskCount() int {
+	if a.containers[a.attempt().Master.Seq] != nil {
+		return len(a.containers) - 1
+	}
+	return len(a.containers)
+}
+
+func (s *State) inquiry(by record.Caller) scheduler.Inquiry {
+	return scheduler.Inquiry{
+		By:     by,
+		AskID:  func(k *scheduler.Ask) string { return k.Owner.(*ask).ID },
+		Closed: func(n *scheduler.Node) explain.Cause { return n.Owner.(*node).whyClosed() },
+	}
+}
+
+func (n *node) whyClosed() explain.Cause {
+	switch {
+	case n.Drain != nil:
+		return explain.Cause{Code: "node_drained", Diagnostic: "is drained", Details: n.Drain.Reason}
+	case n.HealthReport != "":
+		line, _, _ := strings.Cut(n.HealthReport, "\n")
+		return explain.Cause{Code: "node_unhealthy", Diagnostic: "is unhealthy (" + line + ")"}
+	case !n.reported:
+		return explain.Cause{Code: "node_unreported", Diagnostic: "has yet to report what it runs"}
+	}
+	return explain.Cause{Code: "node_has_strays", Diagnostic: "is stopping containers that the server had given up"}
+}
+
+func (s *State) awaitedApps(a *app) explain.Cause {
+	var names []string
+	for _, id := range a.submission.After {
+		if s.apps[id] != nil && len(names) < maxAppsNamed {
+			names = append(names, id.String())
+		}
+	}
+	if more := a.waitsFor - len(names); more > 0 {
+		names = append(names, explain.Count(more, "other"))
+	}
+	return explain.Because("after", "it waits for %s to succeed", strings.Join(names, " and "))
+}
+
+// explainIdle is for an application that asks for nothing.
+func (s *State) explainIdle(by record.Caller, a *app) explain.Explanation {
+	attempt := a.attempt()
+	if attempt.State != record.AttemptLaunched {
+		return explain.Of(explain.NotWaiting, explain.Because("no_demand", "it has %s, and its master asks for no more", explain.Count(a.taskCount(), "container")))
+	}
+	who := "its submitter's own master"
+	if a.Managed {
+		who = "its master on " + attempt.Node
+	}
+	cause := explain.Because("master_unregistered", "%s has not registered, and has %s left to do so", who, a.masterTimer.at.Sub(s.now).Round(time.Second))
+	cause.Setting = "masters.expiry"
+	if before := len(a.Attempts) - 2; before >= 0 && by.Sees(&a.App) {
+		cause.Details = fmt.Sprintf("Attempt %d failed: %s", a.Attempts[before].Number, a.Attempts[before].Diagnostics)
+	}
+	return explain.Of(explain.NotYet, cause)
+}
+
+// withClusterCauses puts in what the scheduler does not know: the gate, and the nodes that are gone.
+func (s *State) withClusterCauses(e explain.Explanation) explain.Explanation {
+	for i := range e.Waits {
+		switch w := &e.Waits[i]; {
+		case !s.gate.open:
+			w.Verdict, w.Cause, w.Ahead, w.Remedy, w.StartsAt = explain.NotYet, s.gateCause(), nil, nil, 0
+		case w.Cause.Code == "no_nodes" && s.nodes.Len() > 0:
+			w.Cause = explain.Because("nodes_gone", "every node is lost or shut down, so it waits until one is back")
+		}
+	}
+	switch {
+	case len(e.Waits) > 0:
+		return explain.OfWaits(e.Waits)
+	case !s.gate.open:
+		return explain.Of(explain.NotYet, s.gateCause())
+	}
+	return e
+}
+
+func (s *State) gateCause() explain.Cause {
+	cause := explain.Because("recovery_gate", "the server has restarted, and grants nothing for %s more unless its %s report sooner (recovery.wait)",
+		s.gate.timer.at.Sub(s.now).Round(time.Second), explain.Count(s.gate.unreported, "missing node"))
+	cause.Setting = "recovery.wait"
+	return cause.Counting("", map[string]int64{"unreported": int64(s.gate.unreported)})
+}
+
+// Rehearse says whether a submission with one ask would start now, and keeps neither.
+func (s *State) Rehearse(by record.Caller, sub record.Submission, wish Ask) (explain.Explanation, error) {
+	scheduled, err := s.scheduler.Admit(s.appSpec(s.nextAppID(), by, sub))
+	if err != nil {
+		return explain.Explanation{}, err
+	}
+	defer s.scheduler.RemoveApp(scheduled)
+	request, err := s.checkNewAsk(scheduled, wish)
+	var master *record.Request
+	if err == nil && sub.Master != nil {
+		master = new(record.Request)
+		*master, err = s.scheduler.Normalize(scheduled, sub.Master.Request, 1, true)
+	}
+	if err != nil {
+		return explain.Explanation{}, err
+	}
+	asking := s.inquiry(by)
+	asking.AskID = func(*scheduler.Ask) string { return wish.ID }
+	e := s.scheduler.Rehearse(scheduled, master, request, wish.Count, asking)
+	for i := range e.Waits {
+		if e.Waits[i].Master {
+			e.Waits[i].AskID = masterAskID
+		}
+	}
+	return s.withClusterCauses(e), nil
+}

@@ -1,0 +1,93 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/resource"
+)
+
+// Ending says how an application ended. failures are containers that failed for good, oldest first.
+// Unless private is set, it leaves out all that the application and its commands have said.
+func Ending(app *record.App, failures []record.Container, private bool) Explanation {
+	var cause Cause
+	said := ""
+	if private {
+		said = app.Diagnostics
+	}
+	switch {
+	case app.FinalStatus == record.Succeeded:
+		cause = Because("succeeded", "it succeeded")
+	case app.State == record.AppKilled:
+		cause = Because("killed", "it was %s", cmp.Or(firstLine(said), "killed"))
+	case app.State == record.AppFailed && len(app.Attempts) == 0:
+		cause = Because("earlier_app_failed", "it was %s", cmp.Or(firstLine(said), "skipped, because an application that it waited for did not succeed"))
+	case app.State == record.AppFailed:
+		cause = Because("master_failed", "its master failed%s", quoted(said))
+	case len(failures) > 0:
+		cause = failedTasks(app, failures, private)
+	default:
+		cause = Because("master_gave_up", "its master finished it as %s%s", app.FinalStatus, quoted(said))
+	}
+	if cause.Details == "" && !strings.Contains(cause.Diagnostic, said) {
+		cause.Details = said
+	}
+	return Of(Ended, cause)
+}
+
+// failedTasks describes the commonest kind of failure by its first case.
+func failedTasks(app *record.App, failures []record.Container, private bool) Cause {
+	counts, commonest := map[record.Reason]int{}, failures[0].Exit.Reason
+	firsts := map[record.Reason]*record.Container{}
+	for i := range failures {
+		reason := failures[i].Exit.Reason
+		firsts[reason] = cmp.Or(firsts[reason], &failures[i])
+		if counts[reason]++; counts[reason] > counts[commonest] {
+			commonest = reason
+		}
+	}
+	c := firsts[commonest]
+	who := c.ID.String()
+	if c.Task != nil {
+		who = fmt.Sprint("task ", *c.Task)
+	}
+	cause := failure(c)
+	cause.Diagnostic = fmt.Sprintf("%s on %s %s", who, c.Node, cause.Diagnostic)
+	if tasks := app.Tasks; tasks.Failed > 0 && tasks.Total > 1 {
+		cause.Diagnostic = fmt.Sprintf("%d of %d tasks failed; %s", tasks.Failed, tasks.Total, cause.Diagnostic)
+	}
+	if private {
+		cause.Details = c.Exit.Diagnostics
+	}
+	return cause
+}
+
+func failure(c *record.Container) Cause {
+	switch c.Exit.Reason {
+	case record.ReasonOutOfMemory:
+		return Because("out_of_memory", "ran out of its %s, so ask for more", Amount(resource.Memory, c.Resources.MemoryMiB)).
+			Counting(resource.Memory, map[string]int64{"limit": c.Resources.MemoryMiB, "used": c.Exit.PeakMemoryMiB})
+	case record.ReasonTimeLimit:
+		return Because("time_limit", "reached its time limit of %s, so ask for longer", c.TimeLimit)
+	case record.ReasonLaunchFailed:
+		return Because("launch_failed", "could not be started")
+	case record.ReasonCollectFailed:
+		return Because("collect_failed", "ran, but its results could not be collected")
+	default:
+		return Because("task_failed", "exited with code %d", c.Exit.Code)
+	}
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return strings.TrimRight(line, ".\r")
+}
+
+func quoted(text string) string {
+	if line := firstLine(text); line != "" {
+		return " (" + line + ")"
+	}
+	return ""
+}

@@ -1,0 +1,179 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/explain"
+)
+
+const codeNextRound = "next_round"
+
+// finding is the one thing that keeps a class waiting most.
+type finding struct {
+	explain.Cause
+	verdict   explain.Verdict
+	limit     obstacle // if it is a limit
+	contested bool     // others may be in line for the same thing
+}
+
+func notYet(c explain.Cause) finding { return finding{Cause: c, verdict: explain.NotYet} }
+func never(c explain.Cause) finding  { return finding{Cause: c, verdict: explain.Never} }
+
+// diagnose looks at the nodes before the limits, because limits shrink with the nodes that are open.
+func (q *inquiry) diagnose(c *class, v *survey) finding {
+	switch want := c.batch(); {
+	case v.ever < want:
+		return never(q.noSuchNode(c, v))
+	case v.beside < want:
+		return never(q.behindOwnMaster(c, v))
+	case v.open < want:
+		return notYet(q.closedNodes(v))
+	}
+	if o := q.runningLimit(c.app, c.app.queue, nil); c.app.state != appRunning && !o.passed() {
+		return q.atRunningLimit(c.app, o)
+	}
+	if v.freed < c.batch() {
+		return q.behindMasters(c)
+	}
+	if r := c.reservation; r != nil && r.forced {
+		return notYet(explain.Because("preempting", "other containers are being preempted for %s, and get up to %s to end (preemption.grace)",
+			c.noun(), q.cfg.Preemption.Grace))
+	}
+	if o := q.limits(c); !o.passed() {
+		return q.atLimit(c, o)
+	}
+	return q.lacksRoom(c, v)
+}
+
+// noun names the class's next grant in a sentence.
+func (c *class) noun() string {
+	switch {
+	case c.master:
+		return "its master"
+	case c.batch() > 1:
+		return fmt.Sprintf("its gang of %d", c.waiting)
+	}
+	return "its next container"
+}
+
+func (q *inquiry) noSuchNode(c *class, v *survey) explain.Cause {
+	const until = ", so it waits until such a node joins"
+	if v.ever > 0 {
+		return gangShortage("gang_too_large", c, v.ever, "even when they are empty, so it waits until more join")
+	}
+	// The check that the nodes got furthest with says most.
+	g := v.first(nodeTooSmall, blacklisted, otherUser, lacksLabel, notNamed, otherPartition)
+	if g == nil {
+		return explain.Because("no_nodes", "the cluster has no nodes, so it waits until one joins")
+	}
+	cause := q.describe(c, g)
+	switch name := q.names[g.dimension]; g.cause {
+	case nodeTooSmall:
+		cause.Diagnostic = fmt.Sprintf("%s needs %s, and the largest node that it may use has %s",
+			c.noun(), explain.Amount(name, g.need), explain.Figure(name, g.have))
+	case lacksLabel:
+		cause.Diagnostic = "no node that it may use has " + q.labels(c)
+	case notNamed:
+		cause.Diagnostic = "none of the nodes and racks that it insists on is in " + partitionName(c.pool)
+	case otherPartition:
+		cause.Diagnostic = "no node is in " + partitionName(c.pool)
+	default:
+		cause.Diagnostic = "no node will take it, since each that is left " + cause.Diagnostic
+	}
+	cause.Diagnostic += until
+	return cause
+}
+
+func gangShortage(code string, c *class, slots int, when string) explain.Cause {
+	return explain.Because(code, "its gang needs %d containers at once, and the nodes that it may use have room for %d %s", c.waiting, slots, when).
+		Counting("", map[string]int64{"asked": int64(c.waiting), "available": int64(slots)})
+}
+
+func (q *inquiry) closedNodes(v *survey) explain.Cause {
+	closed := slices.DeleteFunc(slices.Clone(v.groups), func(g *group) bool { return g.cause != nodeClosed })
+	var parts []string
+	for _, g := range closed {
+		part := g.names[0] + " " + g.closed.Diagnostic
+		if g.count > 1 {
+			part = fmt.Sprintf("%s, like %s", part, explain.Count(g.count-1, "other"))
+		}
+		parts = append(parts, part)
+	}
+	cause := closed[0].closed
+	switch {
+	case v.open > 0:
+		cause.Diagnostic = "too few nodes are open for its gang: " + strings.Join(parts, "; ")
+	case len(v.groups) == 1:
+		cause.Diagnostic = "every node " + cause.Diagnostic
+	default:
+		cause.Diagnostic = "no node that could take it is open: " + strings.Join(parts, "; ")
+	}
+	return cause
+}
+
+func (q *inquiry) lacksRoom(c *class, v *survey) finding {
+	slots := q.slotsNow(c, func(*Node) bool { return true })
+	g := v.first(nodeReserved, heldForIt, nodeFull, unmetConstraint)
+	var cause explain.Cause
+	switch {
+	case slots >= c.batch() && q.getsTurn(c):
+		return notYet(explain.Because(codeNextRound, "%s passes every check, and waits only for its turn", c.noun()))
+	case slots >= c.batch() && c.countsTags():
+		return notYet(explain.Because(string(unmetConstraint), "no way was found to place %s that meets its constraint on tags", c.noun()))
+	case slots >= c.batch():
+		cause = explain.Because(string(nodeReserved), "the room for %s was reserved for others when it was last tried", c.noun())
+	case q.isConfined(c) && !c.placement.Strict:
+		cause = explain.Because(string(localityDelay), "%s waits another %s for the nodes and racks that it prefers", c.noun(), roughly(q.relaxesAt(c).Sub(q.now)))
+		if c.placement.RelaxAfter == nil {
+			cause.Setting = "allocation.localityDelay"
+		}
+		return notYet(cause)
+	case slots > 0:
+		cause = gangShortage("gang_lacks_room", c, slots, "now")
+	case g.need == 0:
+		return notYet(explain.Because(string(unmetConstraint), "no open node meets the constraint on tags of %s", c.noun()))
+	default:
+		cause = q.shortOnNodes(c, g)
+	}
+	if c.reservation != nil {
+		cause.Details = "Room is reserved for it as it comes free."
+	}
+	return finding{Cause: cause, verdict: explain.NotYet, contested: true}
+}
+
+// getsTurn reports whether the class is yet to be tried as things stand.
+func (q *inquiry) getsTurn(c *class) bool {
+	return c.app.state != appRunning || c.pool.unsorted || q.hasWork()
+}
+
+func (q *inquiry) shortOnNodes(c *class, g *group) explain.Cause {
+	code, name, state := nodeFull, q.names[g.dimension], "free"
+	if g.cause == nodeReserved {
+		code, state = nodeReserved, "that is not reserved for others"
+	}
+	who := c.noun()
+	if c.batch() > 1 {
+		who = "each of " + who
+	}
+	return explain.Because(string(code), "%s needs %s, and the best node for it has %s %s",
+		who, explain.Amount(name, g.need), explain.Figure(name, g.have), state).
+		Counting(name, map[string]int64{"asked": g.need, "available": g.have})
+}
+
+// countsTags reports whether the members of a gang decide where each other may go, which only placing them can tell.
+func (c *class) countsTags() bool { return c.batch() > 1 && c.rule.hasTags() }
+
+func (r *rule) hasTags() bool {
+	return r != nil && (r.tag != nil || slices.ContainsFunc(r.parts, (*rule).hasTags))
+}
+
+// roughly writes a duration as "45s", "30m" or "2h5m".
+func roughly(d time.Duration) string {
+	if d < time.Minute {
+		return max(time.Second, d.Round(time.Second)).String()
+	}
+	return strings.Replace(strings.TrimSuffix(d.Round(time.Minute).String(), "0s"), "h0m", "h", 1)
+}
