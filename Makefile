@@ -20,7 +20,7 @@ chaos:
 bench:
 	go run ./test/bench $(BENCH)
 
-lint:
+lint: lint-windows
 	go vet ./...
 	GOOS=darwin go vet ./...
 	$(LINT) run
@@ -37,3 +37,4 @@ drift: generate-go
 	go -C test/browser mod tidy -diff
 
 include test/clients/clients.mk
+include cmd/bobbin/packaging/dist.mk

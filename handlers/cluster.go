@@ -9,6 +9,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/wire"
 )
 
 // GetCluster returns the cluster's totals, and who the caller is.
@@ -35,7 +36,7 @@ func (s *Server) GetCluster(ctx context.Context, _ GetClusterRequestObject) (Get
 // ListQueues lists the queue tree.
 func (s *Server) ListQueues(ctx context.Context, _ ListQueuesRequestObject) (ListQueuesResponseObject, error) {
 	queues, err := engine.Call(ctx, s.Engine, func(state *cluster.State) ([]scheduler.QueueStatus, error) { return state.Queues(), nil })
-	return ListQueues200JSONResponse{QueuesReplyJSONResponse(QueuesToWire(queues))}, err
+	return ListQueues200JSONResponse{QueuesReplyJSONResponse(wire.Queues(queues))}, err
 }
 
 // GetConfig returns the configuration in force.
@@ -52,26 +53,7 @@ func (s *Server) ApplyConfig(ctx context.Context, req ApplyConfigRequestObject) 
 		}
 		return state.Queues(), nil
 	})
-	return ApplyConfig200JSONResponse{QueuesReplyJSONResponse(QueuesToWire(queues))}, err
-}
-
-// QueuesToWire puts queues into the shape that the API gives them.
-func QueuesToWire(queues []scheduler.QueueStatus) api.QueueList {
-	return api.QueueList{Queues: all(queues, func(q scheduler.QueueStatus) api.Queue {
-		return api.Queue{
-			Path:      q.Path,
-			State:     api.QueueState(q.State),
-			Leaf:      q.Leaf,
-			Ordering:  string(q.Ordering),
-			Weight:    q.Weight,
-			Guarantee: api.NewTotal(q.Guarantee),
-			Max:       api.NewTotal(q.Max),
-			FairShare: api.NewTotal(q.FairShare),
-			Used:      api.NewTotal(q.Used),
-			Pending:   api.NewTotal(q.Pending),
-			Apps:      q.Apps,
-		}
-	})}
+	return ApplyConfig200JSONResponse{QueuesReplyJSONResponse(wire.Queues(queues))}, err
 }
 
 // ListAudit lists the changes that people made, newest first.

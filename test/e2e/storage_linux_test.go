@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -58,6 +59,7 @@ func TestAFullDiskRefusesWritesLosesNothingAndRecovers(t *testing.T) {
 	}
 	assert.Equal(t, "before ", j.log(api.GetLogParams{}))
 	c.MustRun("backup", "full.db")
+	assert.Regexp(t, `bobbin_save_failures_total [1-9]`, rawCall(t, c, c.Admin.Token(), http.MethodGet, "/metrics", nil).body)
 
 	require.NoError(t, os.Remove(filler))
 	submitted, err := client.Retry(ctx, harness.Patience, func() (api.Submitted, error) {

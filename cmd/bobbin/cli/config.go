@@ -11,7 +11,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/cmd/bobbin/configfile"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
-	"github.com/bobbin-cluster/bobbin/handlers"
+	"github.com/bobbin-cluster/bobbin/handlers/wire"
 )
 
 func configCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func configCheckCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
-			list := handlers.QueuesToWire(queues)
+			list := wire.Queues(queues)
 			t := newTable("QUEUE", "STATE", "ORDERING", "GUARANTEE", "SHARE IF ALL ARE BUSY", "MAX")
 			for _, q := range list.Queues {
 				t.add(q.Path, q.State, q.Ordering, roughTotal(q.Guarantee), roughTotal(q.FairShare), roughTotal(q.Max))

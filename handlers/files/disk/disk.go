@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/disk"
-
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
@@ -41,14 +39,14 @@ func (l Limits) WithDefaults(dir string) (Limits, error) {
 
 // Space returns the size of the file system that holds dir, and how much of it is free.
 func Space(dir string) (total, free int64, err error) {
-	usage, err := disk.Usage(dir)
-	if err != nil {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(dir, &stat); err != nil {
 		return 0, 0, &fs.PathError{Op: "statfs", Path: dir, Err: err}
 	}
-	if usage.Total == 0 { // it states no size
+	if stat.Blocks == 0 { // it states no size
 		return 4 * defaultMaxBytes, 4 * defaultMaxBytes, nil
 	}
-	return int64(usage.Total), int64(usage.Free), nil
+	return int64(stat.Blocks * uint64(stat.Bsize)), int64(stat.Bavail * uint64(stat.Bsize)), nil
 }
 
 // Sync makes a file's content, or a directory's list of names, durable.

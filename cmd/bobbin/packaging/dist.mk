@@ -1,0 +1,38 @@
+# The releasing side of the root Makefile. Packages need dpkg-deb.
+PACKAGING := cmd/bobbin/packaging
+RELEASE := $(shell sed -n 's/^const release = "\(.*\)"/\1/p' cmd/bobbin/cli/version.go)
+# The commit's time comes first, so that dpkg sees a later commit as an upgrade.
+VERSION ?= $(RELEASE)$(shell TZ=UTC git log -1 --date=format-local:%Y%m%d%H%M%S --format=+%cd.%h 2>/dev/null)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+PREFIX ?= /usr/local
+TRIMPATH ?= -trimpath
+
+NATIVE_ARCH = $(shell go env GOARCH)
+RELEASE_BUILD = CGO_ENABLED=0 go build $(TRIMPATH) -buildvcs=false \
+	-ldflags '-s -w -X github.com/bobbin-cluster/bobbin/cmd/bobbin/cli.stamp=$(VERSION)'
+
+.PHONY: install dist lint-windows test-install
+
+install:
+	$(RELEASE_BUILD) -o bin/release/bobbin ./cmd/bobbin
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/release/bobbin '$(DESTDIR)$(PREFIX)/bin/bobbin'
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%-*} GOARCH=$${platform#*-}; \
+		program=dist/bobbin-$$platform$$(go env GOEXE); \
+		$(RELEASE_BUILD) -o $$program ./cmd/bobbin; \
+		if [ $$GOOS = linux ]; then $(PACKAGING)/build-deb $$program $$GOARCH '$(VERSION)' dist; fi; \
+	done
+	cd dist && sha256sum bobbin* >SHA256SUMS
+
+# Compiling for Windows takes minutes. This finds the usual mistake, a file that lacks its build tag, in a second.
+lint-windows:
+	packages="$$(GOOS=windows go list -deps ./cmd/bobbin)" && \
+		! echo "$$packages" | grep -E '/(bobbin/(persistence|handlers|clients/agent)|renameio/v2)$$'
+
+test-install:
+	$(MAKE) dist PLATFORMS=linux-$(NATIVE_ARCH)
+	go test ./test/install -count=1 -timeout 30m -args -package '$(CURDIR)/dist/bobbin_$(VERSION)_$(NATIVE_ARCH).deb'
