@@ -11,6 +11,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/wire"
 )
 
 // ExplainApp says why an application waits, or how it ended.
@@ -58,7 +59,7 @@ func (s *Server) GetRecording(ctx context.Context, _ GetRecordingRequestObject) 
 func (s *Server) PreviewConfig(ctx context.Context, req PreviewConfigRequestObject) (PreviewConfigResponseObject, error) {
 	preview, err := s.Engine.PreviewConfig(ctx, req.Body.Yaml)
 	return PreviewConfig200JSONResponse{
-		Queues:    QueuesToWire(preview.Queues).Queues,
+		Queues:    wire.Queues(preview.Queues).Queues,
 		Started:   all(preview.Started, effectToWire),
 		Preempted: all(preview.Preempted, effectToWire),
 		Stranded:  all(preview.Stranded, effectToWire),
