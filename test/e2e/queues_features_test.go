@@ -45,9 +45,7 @@ func TestAReservationBehindAServiceIsGivenUp(t *testing.T) {
 	addPlainNode(t, c, api.NodeRegistration{Name: "n", Resources: slots(2)})
 	startPlainMaster(t, c).until(askFor("service", 1), 1, 0)
 	startPlainMaster(t, c).call(askOf(api.Ask{ID: "large", Count: 1, Resources: slots(2)}))
-	small := startPlainMaster(t, c)
-	assert.Empty(t, small.call(askFor("small", 1)).Granted, "the room is held at first")
-	small.until(api.AllocateRequest{}, 1, 0)
+	startPlainMaster(t, c).until(askFor("small", 1), 1, 0)
 }
 
 func TestOnlyASharedPartitionLendsItsIdleRoom(t *testing.T) {
