@@ -21,18 +21,26 @@ func (s *Store) Save(batch *record.Batch) error {
 		return nil
 	}
 	return s.transact(true, func(t *txn) error {
-		if s.encoded.Reset(); s.encoded.Cap() > maxIdleBuffer {
-			s.encoded = bytes.Buffer{}
-		}
-		t.add(batch)
-		t.remove(batch)
-		if batch.Trim != nil {
-			if err := t.trim(*batch.Trim); err != nil {
-				return err
-			}
-		}
-		return s.explainWrite(t.commit())
+		s.reuseBuffer()
+		return s.write(t, batch)
 	})
+}
+
+func (s *Store) reuseBuffer() {
+	if s.encoded.Reset(); s.encoded.Cap() > maxIdleBuffer {
+		s.encoded = bytes.Buffer{}
+	}
+}
+
+func (s *Store) write(t *txn, batch *record.Batch) error {
+	t.add(batch)
+	t.remove(batch)
+	if batch.Trim != nil {
+		if err := t.trim(*batch.Trim); err != nil {
+			return err
+		}
+	}
+	return s.explainWrite(t.commit())
 }
 
 func (s *Store) explainWrite(err error) error {

@@ -1,0 +1,163 @@
+package raftstore
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/hashicorp/raft"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
+
+// DirName is the directory, in a server's data directory, of all that ties it to other servers.
+const DirName = "raft"
+
+// Identity is a server's standing in its cluster.
+type Identity struct {
+	ID      string `json:"id"`
+	Address string `json:"address"`
+	// Trust is the certificate and key, in PEM, by which the cluster's servers know each other.
+	Trust string `json:"trust"`
+}
+
+// NewID returns an id that no server has had, so that an empty server is never taken for one that has voted.
+func NewID() string {
+	const maxHost, suffix = 40, 5
+	host, _ := os.Hostname()
+	host, _, _ = strings.Cut(cmp.Or(host, "server"), ".")
+	return strings.ToLower(host[:min(len(host), maxHost)] + "-" + rand.Text()[:suffix])
+}
+
+func identityPath(dataDir string) string { return filepath.Join(dataDir, DirName, "identity.json") }
+
+// IsMember reports whether a data directory is that of a server with peers.
+func IsMember(dataDir string) bool {
+	_, err := os.Stat(identityPath(dataDir))
+	return err == nil
+}
+
+// ReadIdentity returns the saved identity, which is zero for a single server.
+func ReadIdentity(dataDir string) (identity Identity, err error) {
+	text, err := os.ReadFile(identityPath(dataDir))
+	if err == nil {
+		err = json.Unmarshal(text, &identity)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Identity{}, fmt.Errorf("cannot read %s: %w", identityPath(dataDir), err)
+	}
+	return identity, nil
+}
+
+// Save makes the data directory that of a member.
+func (i Identity) Save(dataDir string) error {
+	text, err := json.Marshal(i)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(dataDir, DirName)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(identityPath(dataDir), text, 0o600, renameio.WithTempDir(dir)); err != nil {
+		return err
+	}
+	return cmp.Or(syncDir(dir), syncDir(dataDir))
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+// Found makes a single server, with all its data, the only member of a new cluster.
+func Found(dataDir, address string) (identity Identity, err error) {
+	identity = Identity{ID: NewID(), Address: address}
+	if identity.Trust, err = newTrust(); err != nil {
+		return identity, err
+	}
+	r, err := openReplica(dataDir)
+	if err != nil {
+		return identity, err
+	}
+	defer func() { err = errors.Join(err, r.close()) }()
+	// The log begins behind a snapshot, so whoever joins is sent the database.
+	index := r.applied + 1
+	if err := r.db.Load().SaveAt(index, &record.Batch{}); err != nil {
+		return identity, err
+	}
+	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(identity.ID), Address: raft.ServerAddress(address)}}}
+	_, addresses := raft.NewInmemTransport("") // it only spells the address
+	sink, err := r.snapshots.Create(raft.SnapshotVersionMax, index, 1, alone, index, addresses)
+	if err != nil {
+		return identity, err
+	}
+	if err := mark(index).Persist(sink); err != nil {
+		return identity, err
+	}
+	return identity, identity.Save(dataDir)
+}
+
+// Detach makes a stopped member a single server, with every write that reached its log.
+// What tied it to the others is moved into the directory aside.
+func Detach(dataDir, aside string) (err error) {
+	r, err := openReplica(dataDir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.close()) }()
+	if err := r.applyLog(dataDir); err != nil {
+		return err
+	}
+	return SetAside(dataDir, aside)
+}
+
+// SetAside moves what ties a stopped server to others, if anything does, into the directory aside.
+func SetAside(dataDir, aside string) error {
+	if !IsMember(dataDir) {
+		return nil
+	}
+	if err := os.MkdirAll(aside, 0o700); err != nil {
+		return err
+	}
+	return cmp.Or(os.Rename(filepath.Join(dataDir, DirName), filepath.Join(aside, DirName)), syncDir(dataDir))
+}
+
+func (r *replica) applyLog(dataDir string) error {
+	log, err := openLog(dataDir)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	first, firstErr := log.FirstIndex()
+	last, lastErr := log.LastIndex()
+	list, listErr := r.snapshots.List()
+	if err := cmp.Or(firstErr, lastErr, listErr); err != nil {
+		return err
+	}
+	if len(list) == 0 {
+		return fmt.Errorf("the server in %s never received the cluster's data: choose another", dataDir)
+	}
+	for index := max(first, r.applied+1, list[0].Index+1); index <= last; index++ {
+		var entry raft.Log
+		if err := log.GetLog(index, &entry); err != nil {
+			return fmt.Errorf("entry %d of the log in %s: %w", index, dataDir, err)
+		}
+		if entry.Type == raft.LogCommand {
+			r.Apply(&entry)
+		}
+	}
+	return context.Cause(r.failed)
+}

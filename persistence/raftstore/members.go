@@ -1,0 +1,223 @@
+package raftstore
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/bobbin-cluster/bobbin/core/refusal"
+)
+
+const (
+	maxMembers    = 9
+	statusPath    = "/raft/status"
+	statusTimeout = 2 * time.Second
+	promoteEvery  = 100 * time.Millisecond
+	// maxLearnerLag is how many entries behind a new server may be when it gets its vote.
+	maxLearnerLag = 256
+)
+
+// Member is one server of the cluster.
+type Member struct {
+	ID, Address   string
+	Voter, Leader bool
+}
+
+// Status is what a server says of itself.
+type Status struct {
+	ID, URL, Version string
+	Term, Applied    uint64
+}
+
+// Report is a member with its status, which is nil if it does not answer.
+type Report struct {
+	Member
+	Status *Status
+}
+
+// Members returns the servers, as far as this one knows them.
+func (n *Node) Members() []Member {
+	_, leader := n.raft.LeaderWithID()
+	var members []Member
+	for _, s := range n.raft.GetConfiguration().Configuration().Servers {
+		members = append(members, Member{ID: string(s.ID), Address: string(s.Address), Voter: s.Suffrage == raft.Voter, Leader: s.ID == leader})
+	}
+	return members
+}
+
+// Peers returns the members other than this server.
+func (n *Node) Peers() []Member {
+	return slices.DeleteFunc(n.Members(), func(m Member) bool { return m.ID == n.options.Identity.ID })
+}
+
+// Votes reports whether this server has caught up with its cluster once.
+func (n *Node) Votes() bool {
+	return slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == n.options.Identity.ID && m.Voter })
+}
+
+// ServeStatus answers a peer that asks how this server is.
+func (n *Node) ServeStatus(w http.ResponseWriter) {
+	o := n.options
+	_ = json.NewEncoder(w).Encode(Status{o.Identity.ID, o.URL, o.Version, n.raft.CurrentTerm(), n.raft.AppliedIndex()}) // the peer asks again
+}
+
+func (n *Node) statusOf(ctx context.Context, member Member) (*Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+member.Address+statusPath, nil)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := n.control.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Body.Close()
+	var status Status
+	if err := json.NewDecoder(reply.Body).Decode(&status); err != nil {
+		return nil, err
+	}
+	if status.ID != member.ID {
+		return nil, unknownServer(member.ID)
+	}
+	return &status, nil
+}
+
+// Survey asks every member for its status.
+func (n *Node) Survey() []Report {
+	members := n.Members()
+	reports := make([]Report, len(members))
+	var asking sync.WaitGroup
+	for i, member := range members {
+		asking.Go(func() {
+			status, _ := n.statusOf(context.Background(), member) // silence is the report
+			reports[i] = Report{member, status}
+		})
+	}
+	asking.Wait()
+	return reports
+}
+
+// Add admits a server, which gets a vote once it has caught up. It returns that server's Identity.Trust.
+func (n *Node) Add(id, address string) (trust string, err error) {
+	if host, port, err := net.SplitHostPort(address); err != nil || host == "" || port == "" {
+		return "", refusal.Invalid.New("invalid_request", "the peer address %.100q is not HOST:PORT", address)
+	}
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	for _, m := range n.Members() {
+		switch {
+		case m.ID != id && m.Address != address:
+		case m.Voter:
+			return "", refusal.Conflict.New("server_exists", "%s is a server of the cluster already, at %s: to replace it, first run `bobbin servers remove %[1]s`", m.ID, m.Address)
+		case n.raft.RemoveServer(raft.ServerID(m.ID), 0, 0).Error() != nil: // an earlier try that came to nothing
+			return "", errDeposed
+		}
+	}
+	if len(n.Members()) >= maxMembers {
+		return "", refusal.Conflict.New("too_many_servers", "a cluster has at most %d servers: remove one first", maxMembers)
+	}
+	if n.raft.AddNonvoter(raft.ServerID(id), raft.ServerAddress(address), 0, 0).Error() != nil {
+		return "", errDeposed
+	}
+	return n.options.Identity.Trust, nil
+}
+
+func (n *Node) promoteLearners(term context.Context) {
+	for tick := time.Tick(promoteEvery); n.raft.State() == raft.Leader; {
+		select {
+		case <-tick:
+		case <-term.Done():
+			return
+		}
+		for _, m := range n.Peers() {
+			if m.Voter {
+				continue
+			}
+			due := n.raft.AppliedIndex()
+			if status, err := n.statusOf(term, m); err == nil && status.Applied > 0 && status.Applied+maxLearnerLag >= due {
+				n.promote(m)
+			}
+		}
+	}
+}
+
+func (n *Node) promote(m Member) {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	if slices.Contains(n.Members(), m) && n.raft.AddVoter(raft.ServerID(m.ID), raft.ServerAddress(m.Address), 0, 0).Error() == nil {
+		n.options.Log.Info("a server has joined", "id", m.ID, "address", m.Address)
+	}
+}
+
+// Remove takes a server out of the cluster, unless the rest would have no working majority.
+func (n *Node) Remove(id string) error {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	if id == n.options.Identity.ID {
+		return refusal.Conflict.New("server_leads", "%s leads the cluster: first hand over with `bobbin servers lead OTHER`", id)
+	}
+	isKnown, voters, answering := false, 0, 0
+	for _, report := range n.Survey() {
+		if report.ID == id {
+			isKnown = true
+		} else if report.Voter {
+			if voters++; report.Status != nil {
+				answering++
+			}
+		}
+	}
+	switch {
+	case !isKnown:
+		return unknownServer(id)
+	case answering <= voters/2:
+		return refusal.Conflict.New("no_majority_left", "without %s only %d of %d servers would answer, which is no majority: remove the silent ones first", id, answering, voters)
+	case n.raft.RemoveServer(raft.ServerID(id), 0, 0).Error() != nil:
+		return errDeposed
+	}
+	return nil
+}
+
+// HandOver makes another server the leader.
+func (n *Node) HandOver(id string) error {
+	members := n.Members()
+	at := slices.IndexFunc(members, func(m Member) bool { return m.ID == id })
+	if at < 0 {
+		return unknownServer(id)
+	}
+	heir := members[at]
+	if heir.Leader {
+		return nil
+	}
+	if _, err := n.statusOf(context.Background(), heir); err != nil || !heir.Voter {
+		return refusal.Conflict.New("server_not_ready", "%s cannot lead, because it does not answer or has not caught up: `bobbin servers` shows which", id)
+	}
+	if n.raft.LeadershipTransferToServer(raft.ServerID(id), raft.ServerAddress(heir.Address)).Error() == nil && n.awaitLeader(heir.Address) {
+		return nil
+	}
+	return refusal.Unavailable.New("handover_failed", "%s did not take over in time: try again", id)
+}
+
+func (n *Node) awaitLeader(address string) bool {
+	for timeUp := time.After(statusTimeout); ; {
+		leader, stays := n.Leader()
+		if leader == address {
+			return true
+		}
+		select {
+		case <-stays.Done():
+		case <-timeUp:
+			return false
+		}
+	}
+}
+
+func unknownServer(id string) error {
+	return refusal.NotFound.New("unknown_server", "there is no server %.100q: `bobbin servers` lists them", id)
+}

@@ -1,0 +1,176 @@
+// Package raftstore replicates a cluster's database over several servers, with Raft.
+//
+// Each batch is one entry of the log, and each server saves the entries into a database of its own.
+// A server that wins an election gets a [Term], which is an engine's Store for as long as it leads.
+package raftstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
+
+const (
+	// silence is how long a leader may go unheard, or hear from no majority, before its term is over.
+	silence = 500 * time.Millisecond
+	// A snapshot costs next to nothing, since the database is the state, so the log is cut often.
+	snapshotInterval  = 10 * time.Second
+	snapshotThreshold = 2048
+	// trailingEntries is how far a server may fall behind before it needs the whole database.
+	trailingEntries = 8192
+	cachedEntries   = 64
+	pooledConns     = 3
+	rpcTimeout      = 5 * time.Second
+)
+
+// Options describe one server.
+type Options struct {
+	DataDir  string
+	Identity Identity
+	Port     *Port
+	// URL and Version are what the server tells its peers about itself.
+	URL, Version string
+	Log          *slog.Logger
+}
+
+// Node is one server's part in a cluster. It is safe for concurrent use.
+type Node struct {
+	options Options
+	replica *replica
+	raft    *raft.Raft
+	peers   *network
+	control *http.Client
+	closers []func() error
+
+	changing sync.Mutex // held to change the membership
+
+	mu          sync.Mutex
+	leaderStays context.Context
+	leaderWent  context.CancelFunc
+}
+
+// Open starts a server that has founded or joined a cluster. Call Serve next.
+func Open(options Options) (_ *Node, err error) {
+	n := &Node{options: options}
+	defer func() {
+		if err != nil {
+			_ = n.Close() // the first error is the one that matters
+		}
+	}()
+	if n.replica, err = openReplica(options.DataDir); err != nil {
+		return nil, err
+	}
+	n.closers = append(n.closers, n.replica.close)
+	log, err := openLog(options.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	n.closers = append(n.closers, log.Close)
+	if n.peers, err = newNetwork(options.Port, options.Identity, options.Log); err != nil {
+		return nil, err
+	}
+	n.closers = append(n.closers, n.peers.close)
+	n.control = n.Client()
+	cache, err := raft.NewLogCache(cachedEntries, log)
+	if err != nil {
+		return nil, err
+	}
+	config := n.config()
+	transport := raft.NewNetworkTransportWithLogger(n.peers.raft, pooledConns, rpcTimeout, config.Logger)
+	n.leaderStays, n.leaderWent = context.WithCancel(context.Background())
+	if n.raft, err = raft.NewRaft(config, n.replica, cache, log, n.replica.snapshots, transport); err != nil {
+		return nil, err
+	}
+	n.closers = append(n.closers, func() error { return n.raft.Shutdown().Error() })
+	n.raft.RegisterObserver(raft.NewObserver(nil, false, n.observe))
+	return n, nil
+}
+
+func openLog(dataDir string) (*raftboltdb.BoltStore, error) {
+	return raftboltdb.New(raftboltdb.Options{
+		Path:        filepath.Join(dataDir, DirName, "log.db"),
+		BoltOptions: &bolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bolt.FreelistMapType},
+	})
+}
+
+func (n *Node) config() *raft.Config {
+	config := raft.DefaultConfig()
+	config.LocalID = raft.ServerID(n.options.Identity.ID)
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = silence, silence, silence
+	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = snapshotInterval, snapshotThreshold, trailingEntries
+	config.NoSnapshotRestoreOnStart = true // the database outlasts a stop
+	// Raft reports every call that an absent peer misses, many times a second.
+	absences := []string{"heartbeat", "appendEntries", "requestVote", "pipeline", "decode incoming", "flush response"}
+	config.Logger = hclog.FromStandardLogger(slog.NewLogLogger(n.options.Log.Handler(), slog.LevelWarn), &hclog.LoggerOptions{
+		Name: "raft", Level: hclog.Error, DisableTime: true,
+		Exclude: func(_ hclog.Level, message string, _ ...any) bool {
+			return slices.ContainsFunc(absences, func(word string) bool { return strings.Contains(message, word) })
+		},
+	})
+	return config
+}
+
+// observe is an observer's filter. Unlike its channel, a filter misses nothing and needs no reader.
+func (n *Node) observe(o *raft.Observation) bool {
+	if change, ok := o.Data.(raft.LeaderObservation); ok {
+		if change.LeaderID == "" {
+			n.options.Log.Info("no server leads")
+		} else {
+			n.options.Log.Info("a server leads", "id", change.LeaderID)
+		}
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.leaderWent()
+		n.leaderStays, n.leaderWent = context.WithCancel(context.Background())
+	}
+	return false
+}
+
+// Leader returns the leader's peer address, which is empty while none is known,
+// and a context that ends when the answer changes.
+func (n *Node) Leader() (address string, stays context.Context) {
+	n.mu.Lock()
+	stays = n.leaderStays
+	n.mu.Unlock()
+	leader, _ := n.raft.LeaderWithID()
+	return string(leader), stays
+}
+
+// CurrentTerm returns the number of the latest election that this server knows of.
+func (n *Node) CurrentTerm() uint64 { return n.raft.CurrentTerm() }
+
+// Credentials returns the keys and tokens in this server's database, which may be behind the cluster.
+func (n *Node) Credentials() (*record.Credentials, error) { return n.replica.db.Load().Credentials() }
+
+// Failed ends, with a cause, if the database cannot be written. The server is then of no use to its cluster.
+func (n *Node) Failed() context.Context { return n.replica.failed }
+
+// StepDown hands the leadership to another server, if this one has it and there is another.
+func (n *Node) StepDown() {
+	_ = n.raft.LeadershipTransfer().Error() // otherwise the others hold an election
+}
+
+// Close stops the server's part in the cluster.
+func (n *Node) Close() (err error) {
+	for _, release := range slices.Backward(n.closers) {
+		err = errors.Join(err, release())
+	}
+	if n.replica != nil && n.replica.failed.Err() != nil {
+		return fmt.Errorf("this server has left its cluster until it is started again: %w", context.Cause(n.replica.failed))
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package raftstore
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/bobbin-cluster/bobbin/persistence"
+)
+
+// An entry is the number of the term whose engine made it, and then the batch.
+// A mark, which stands for the database in a snapshot, is the index that the database had reached.
+const numberSize = 8
+
+// replica is Raft's state machine: this server's database.
+type replica struct {
+	path      string
+	db        atomic.Pointer[persistence.Store]
+	applied   uint64 // only Raft's one goroutine uses it
+	snapshots snapshots
+	failed    context.Context
+	fail      context.CancelCauseFunc
+}
+
+func openReplica(dataDir string) (*replica, error) {
+	r := &replica{path: filepath.Join(dataDir, persistence.FileName)}
+	r.failed, r.fail = context.WithCancelCause(context.Background())
+	if err := r.open(); err != nil {
+		return nil, err
+	}
+	files, err := raft.NewFileSnapshotStoreWithLogger(filepath.Join(dataDir, DirName), 1, hclog.NewNullLogger())
+	if err == nil {
+		r.snapshots = snapshots{files, r}
+		err = r.reachSnapshot()
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.close())
+	}
+	return r, nil
+}
+
+func (r *replica) open() error {
+	db, err := persistence.Open(r.path)
+	if err != nil {
+		return err
+	}
+	if old := r.db.Swap(db); old != nil {
+		_ = old.Close() // its file has been replaced
+	}
+	r.applied, err = db.Applied()
+	return err
+}
+
+func (r *replica) close() error { return r.db.Load().Close() }
+
+// reachSnapshot makes sure that the database holds all that the log has dropped.
+func (r *replica) reachSnapshot() error {
+	list, err := r.snapshots.List()
+	if err != nil || len(list) == 0 || r.applied >= list[0].Index {
+		return err
+	}
+	meta, content, err := r.snapshots.FileSnapshotStore.Open(list[0].ID)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if meta.Size != numberSize { // it was received, and a crash may have come before it was installed
+		return r.Restore(content)
+	}
+	var mark uint64
+	if err := binary.Read(content, binary.BigEndian, &mark); err != nil || r.applied >= mark {
+		return err
+	}
+	return fmt.Errorf("the database %s is older than this server's log, so it was replaced or removed: "+
+		"take the server out with `bobbin servers remove`, and join it again with an empty --data directory", r.path)
+}
+
+// Apply saves one entry. After a failure it saves no more, since none may be left out.
+func (r *replica) Apply(entry *raft.Log) any {
+	switch {
+	case r.failed.Err() != nil:
+		return errDeposed
+	case entry.Index <= r.applied:
+		return nil
+	case binary.BigEndian.Uint64(entry.Data) != entry.Term:
+		// Its server lost an election and won a later one, so the batch builds on a stale state.
+		return errDeposed
+	}
+	batch, err := persistence.DecodeBatch(entry.Data[numberSize:])
+	if err == nil {
+		err = r.db.Load().SaveAt(entry.Index, batch)
+	}
+	if err != nil {
+		r.fail(err)
+		return errDeposed
+	}
+	r.applied = entry.Index
+	return nil
+}
+
+// Snapshot copies nothing: the database is durable, and skips the entries that it has.
+func (r *replica) Snapshot() (raft.FSMSnapshot, error) {
+	return mark(r.applied), context.Cause(r.failed)
+}
+
+// Restore replaces the database with the leader's.
+func (r *replica) Restore(database io.ReadCloser) error {
+	if err := persistence.WriteBackup(r.path, database); err != nil {
+		return err
+	}
+	err := r.open()
+	if err != nil {
+		r.fail(err)
+	}
+	return err
+}
+
+type mark uint64
+
+func (m mark) Persist(sink raft.SnapshotSink) error {
+	if err := binary.Write(sink, binary.BigEndian, uint64(m)); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}
+
+func (mark) Release() {}
+
+// snapshots opens a mark as a copy of the present database.
+type snapshots struct {
+	*raft.FileSnapshotStore
+	replica *replica
+}
+
+func (s snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, content, err := s.FileSnapshotStore.Open(id)
+	if err != nil || meta.Size != numberSize {
+		return meta, content, err
+	}
+	_ = content.Close()
+	database, err := s.replica.db.Load().Copy()
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := database.Stat()
+	if err != nil {
+		return nil, nil, errors.Join(err, database.Close())
+	}
+	meta.Size = info.Size()
+	return meta, database, nil
+}
