@@ -1,0 +1,203 @@
+package mirror
+
+import (
+	"cmp"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	stampName = "term"
+	// retiredName is a folder that its store is deleting.
+	retiredName = "retired"
+)
+
+// listing describes a copy of a folder. That of a missing folder is zero.
+type listing struct {
+	Stamp uint64
+	Files map[string]fileState
+}
+
+type fileState struct {
+	Size int64
+	Sum  uint32 `json:",omitzero"`
+}
+
+func list(dir string, withSums bool) (listing, error) {
+	found := listing{Files: map[string]fileState{}}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if entry.Name() == stampName {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				return found, err
+			}
+			found.Stamp, _ = strconv.ParseUint(string(text), 10, 64) // a spoilt stamp is the oldest
+		} else if state, err := stateOf(path, withSums); err == nil {
+			found.Files[entry.Name()] = state
+		} else if ignoreMissing(err) != nil {
+			return found, err
+		}
+	}
+	return found, ignoreMissing(err)
+}
+
+func stateOf(path string, withSum bool) (state fileState, err error) {
+	file, info, err := open(path)
+	if err != nil {
+		return state, err
+	}
+	defer file.Close()
+	if state.Size = info.Size(); withSum {
+		sum := crc32.NewIEEE()
+		state.Size, err = io.Copy(sum, file)
+		state.Sum = sum.Sum32()
+	}
+	return state, err
+}
+
+func (l listing) names() []string { return slices.Sorted(maps.Keys(l.Files)) }
+
+// compare orders copies by how recent they are.
+func (l listing) compare(other listing) int {
+	last, othersLast := slices.Max(append(l.names(), "")), slices.Max(append(other.names(), ""))
+	return cmp.Or(cmp.Compare(l.Stamp, other.Stamp), cmp.Compare(last, othersLast), cmp.Compare(l.Files[last].Size, other.Files[last].Size))
+}
+
+// item is one entry of a server's inventory.
+type item struct {
+	Folder   bool   `json:",omitzero"`
+	Target   string `json:",omitzero"` // of a link
+	Modified int64  `json:",omitzero"` // of a file, in seconds
+}
+
+func (k *Keeper) inventory() (map[string]item, error) {
+	items := map[string]item{}
+	for _, root := range append([]string{k.layout.Folders}, k.layout.Files...) {
+		err := fs.WalkDir(os.DirFS(k.layout.Dir), root, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return ignoreMissing(err)
+			case entry.Type() == fs.ModeSymlink:
+				if target, err := os.Readlink(k.path(path)); err == nil { // otherwise it has just gone
+					items[path] = item{Target: target}
+				}
+			case strings.HasPrefix(entry.Name(), "."): // a link is being made in it
+				if entry.IsDir() {
+					return fs.SkipDir
+				}
+			case !entry.IsDir():
+				info, err := entry.Info()
+				if err == nil {
+					items[path] = item{Modified: info.ModTime().Unix()}
+				}
+				return ignoreMissing(err)
+			case entry.Name() == retiredName:
+				return fs.SkipDir
+			case filepath.Dir(path) == k.layout.Folders:
+				items[path] = item{Folder: true}
+				return fs.SkipDir
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return items, nil
+}
+
+// put stores a whole file durably, or not at all.
+func (k *Keeper) put(path string, content io.Reader, modified time.Time) error {
+	file, err := os.CreateTemp(k.path(k.layout.Incoming), "")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if _, err := io.Copy(file, content); err != nil {
+		return err
+	}
+	if err := cmp.Or(os.Chtimes(file.Name(), modified, modified), file.Sync(), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	return cmp.Or(os.Rename(file.Name(), path), syncParents(path))
+}
+
+func (k *Keeper) stamp(dir string, stamp uint64) error {
+	return k.put(filepath.Join(dir, stampName), strings.NewReader(strconv.FormatUint(stamp, 10)), time.Time{})
+}
+
+// writePiece writes in place, so that what the file has in common with the leader's is never absent.
+// The piece that reaches size cuts off the rest.
+func writePiece(path string, piece []byte, offset, size int64) error {
+	flags := os.O_WRONLY
+	if offset == 0 {
+		flags |= os.O_CREATE
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(path, flags, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err = file.WriteAt(piece, offset); err == nil && offset+int64(len(piece)) == size {
+		err = file.Truncate(size)
+	}
+	if err := cmp.Or(err, file.Sync()); err != nil || offset > 0 {
+		return err
+	}
+	return syncParents(path)
+}
+
+// remove takes an emptied directory too, since a store reads one as "nothing was ever here".
+func remove(path string) error {
+	err := os.RemoveAll(path)
+	_ = os.Remove(filepath.Dir(path)) // it fails unless that is empty
+	return err
+}
+
+func syncParents(path string) error {
+	for range 2 {
+		path = filepath.Dir(path)
+		dir, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(dir.Sync(), dir.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func open(path string) (*os.File, fs.FileInfo, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return file, info, nil
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+package mirror
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+)
+
+const (
+	lookEvery = 200 * time.Millisecond
+	// repairPause is the least time between repairs of one peer, each of which lists every item.
+	repairPause = 2 * time.Second
+	repairEvery = 10 * time.Minute
+)
+
+// keepRepaired gives each peer a goroutine that makes its items the same as the leader's.
+func (m *Mirror) keepRepaired() {
+	isTended := map[string]bool{}
+	for m.pause(lookEvery) {
+		for _, member := range m.Peers() {
+			if !isTended[member.ID] {
+				isTended[member.ID] = true
+				m.workers.Go(func() { m.tend(member) })
+			}
+		}
+	}
+}
+
+func (m *Mirror) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-m.ctx.Done():
+	}
+	return m.ctx.Err() == nil
+}
+
+func (m *Mirror) tend(member Peer) {
+	p := m.peer(member)
+	var repaired time.Time
+	for hasFailed := false; m.isMember(member.ID); {
+		if p.isBehind.Swap(false) || time.Since(repaired) > repairEvery {
+			err := m.repair(p, repaired.IsZero())
+			switch {
+			case err == nil:
+				if hasFailed || repaired.IsZero() {
+					m.Log.Info("a server has a copy of every file", "id", member.ID)
+				}
+				repaired = time.Now()
+			case !hasFailed && m.ctx.Err() == nil:
+				m.Log.Warn("cannot copy files to a server", "id", member.ID, "error", err)
+			}
+			if hasFailed = err != nil; hasFailed {
+				p.isBehind.Store(true)
+			}
+		}
+		if !m.pause(repairPause) {
+			return
+		}
+	}
+}
+
+func (m *Mirror) isMember(id string) bool {
+	for _, member := range m.Peers() {
+		if member.ID == id {
+			return true
+		}
+	}
+	return false
+}
+
+// repair first takes, once in a term, what only the peer has. From then on, that can only be what has expired here.
+func (m *Mirror) repair(p *peer, isFirst bool) error {
+	theirs, err := ask[map[string]item](m, p, "inventory", order{Item: "."})
+	if err != nil {
+		return err
+	}
+	if isFirst {
+		if err := m.forEachLacking(theirs, func(name string) error { return m.take(p, name, theirs[name]) }); err != nil {
+			return err
+		}
+	}
+	ours, err := m.keeper.inventory()
+	if err != nil {
+		return err
+	}
+	for name, it := range ours {
+		if err := ignoreMissing(m.give(p, name, it, theirs[name])); err != nil {
+			return err
+		}
+	}
+	return m.forEachLacking(theirs, func(name string) error {
+		p.copies.Delete(name)
+		return m.tell(p, "remove", order{Item: name}, nil)
+	})
+}
+
+func (m *Mirror) forEachLacking(items map[string]item, do func(name string) error) error {
+	for name := range items {
+		if _, err := os.Lstat(m.keeper.path(name)); errors.Is(err, fs.ErrNotExist) {
+			if err := do(name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Mirror) take(p *peer, name string, it item) error {
+	switch {
+	case it.Folder:
+		return m.RecoverFolder(m.keeper.path(name))
+	case it.Target != "":
+		return m.syncLink(p, name)
+	}
+	return ignoreMissing(m.fetchFile(p, name))
+}
+
+func (m *Mirror) give(p *peer, name string, ours, theirs item) error {
+	switch {
+	case ours.Folder:
+		if err := m.RecoverFolder(m.keeper.path(name)); err != nil {
+			return err
+		}
+		return m.sendFolder(p, name)
+	case ours == theirs:
+		return nil
+	case ours.Target != "":
+		return m.syncLink(p, name)
+	}
+	return m.sendFile(p, name)
+}
