@@ -10,6 +10,7 @@
 package client
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -17,58 +18,62 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )
 
-const (
-	connectTimeout = 10 * time.Second
-	// A parked call is silent, so only pings can tell it from a dead connection.
-	pingAfter   = 10 * time.Second
-	pingTimeout = 10 * time.Second
-)
-
 // Config says which server to call, and as whom.
 type Config struct {
+	// URL may name several servers of one cluster, separated by commas.
 	URL   string `json:"url"`
 	Token string `json:"token"`
 	// CAFile holds the certificates to trust in place of the system's. A token that pins a CA overrides it.
 	CAFile string `json:"caFile,omitempty"`
 }
 
-// Client calls one server. It is safe for concurrent use.
+// Client calls one cluster. It is safe for concurrent use.
 type Client struct {
 	*api.Client
 
-	url       string
-	token     atomic.Pointer[string]
-	trust     *trust
-	transport *http.Transport
+	url     string
+	token   atomic.Pointer[string]
+	trust   *trust
+	servers []server
+	current atomic.Int32 // the server that is tried first
 }
 
 // New returns a client. It connects on its first call.
 func New(config Config) (*Client, error) {
-	server, err := parseURL(config.URL)
+	urls, spelling, err := parseURLs(config.URL)
 	if err != nil {
 		return nil, err
 	}
 	if strings.ContainsFunc(config.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, errors.New("the token holds spaces or other characters that no token has: copy it again, as one word")
 	}
-	c := &Client{url: server.String(), trust: &trust{}, transport: newTransport(server)}
-	if server.Scheme == "https" {
-		if c.transport.TLSClientConfig, err = c.trust.configure(server.Hostname(), config); err != nil {
-			return nil, err
+	c, wait := &Client{url: spelling, trust: &trust{}}, withOneServer
+	if len(urls) > 1 {
+		wait = withOthers
+	}
+	for _, address := range urls {
+		var secure *tls.Config
+		if address.Scheme == "https" {
+			if secure, err = c.trust.configure(address.Hostname(), config); err != nil {
+				return nil, err
+			}
 		}
+		c.servers = append(c.servers, server{address, newTransport(secure, wait)})
 	}
 	c.SetToken(config.Token)
-	c.Client = &api.Client{Server: c.url + "/", Client: doerFunc(c.do)}
+	c.Client = &api.Client{Server: urls[0].String() + "/", Client: doerFunc(c.do)}
 	return c, nil
 }
 
-// URL returns the server's address, without a slash at its end.
+// URL returns the servers' addresses, separated by commas and without a slash at their ends.
 func (c *Client) URL() string { return c.url }
+
+// CurrentURL returns the address of the one server that calls go to at present.
+func (c *Client) CurrentURL() string { return c.servers[c.current.Load()].url.String() }
 
 // Token returns the token that calls carry.
 func (c *Client) Token() string { return *c.token.Load() }
@@ -81,28 +86,15 @@ func (c *Client) SetToken(token string) { c.token.Store(&token) }
 func (c *Client) CA() []byte { return c.trust.pem() }
 
 // Close drops the connections that no call is using.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() {
+	for _, s := range c.servers {
+		s.transport.CloseIdleConnections()
+	}
+}
 
 type doerFunc func(*http.Request) (*http.Response, error)
 
 func (f doerFunc) Do(request *http.Request) (*http.Response, error) { return f(request) }
-
-// do returns a response only for success. It follows no redirect, so the token goes nowhere else.
-func (c *Client) do(request *http.Request) (*http.Response, error) {
-	if token := c.Token(); token != "" && request.Header.Get("Authorization") == "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	response, err := c.transport.RoundTrip(request)
-	if err != nil {
-		return nil, c.unanswered(request.Context(), err)
-	}
-	if response.StatusCode >= http.StatusMultipleChoices {
-		defer response.Body.Close()
-		return nil, c.refusal(response)
-	}
-	response.Body = &body{ReadCloser: response.Body, client: c, request: request}
-	return response, nil
-}
 
 func parseURL(text string) (*url.URL, error) {
 	server, err := url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
@@ -120,22 +112,3 @@ func parseURL(text string) (*url.URL, error) {
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
-
-// newTransport prefers HTTP/2, where cancelling a parked call costs one frame and not a connection.
-func newTransport(server *url.URL) *http.Transport {
-	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSHandshakeTimeout: connectTimeout,
-		DisableCompression:  true,
-		Protocols:           new(http.Protocols),
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
-	}
-	if server.Scheme == "http" {
-		transport.Protocols.SetUnencryptedHTTP2(true)
-		return transport
-	}
-	transport.Protocols.SetHTTP1(true)
-	transport.Protocols.SetHTTP2(true)
-	transport.Proxy = http.ProxyFromEnvironment // which leaves loopback alone
-	return transport
-}

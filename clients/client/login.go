@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -22,7 +24,7 @@ var ErrNoServer = errors.New("no server is known: use `bobbin login`, start one 
 
 // FromEnvironment returns a client for the server in BOBBIN_URL, with the token in BOBBIN_TOKEN or
 // BOBBIN_TOKEN_FILE and the CA in BOBBIN_CA_FILE. The saved login supplies what these leave out,
-// but its token goes only to its own server.
+// but its token goes only to its own servers.
 func FromEnvironment() (*Client, error) {
 	config := Config{
 		URL:    os.Getenv("BOBBIN_URL"),
@@ -48,14 +50,15 @@ func withSavedLogin(config Config) (Config, error) {
 	if err != nil && (config.URL == "" || !errors.Is(err, ErrNoServer)) {
 		return Config{}, err
 	}
-	server, err := parseURL(cmp.Or(config.URL, saved.URL))
+	wanted, spelling, err := parseURLs(cmp.Or(config.URL, saved.URL))
 	if err != nil {
 		return Config{}, err
 	}
-	if own, err := parseURL(saved.URL); err != nil || own.String() != server.String() {
-		return Config{}, fmt.Errorf("there is no token for %s: set BOBBIN_TOKEN or BOBBIN_TOKEN_FILE, or use `bobbin login`", server)
+	_, own, _ := parseURLs(saved.URL) // one that is spoilt names no server
+	if slices.ContainsFunc(wanted, func(u *url.URL) bool { return !slices.Contains(strings.Split(own, ","), u.String()) }) {
+		return Config{}, fmt.Errorf("there is no token for %s: set BOBBIN_TOKEN or BOBBIN_TOKEN_FILE, or use `bobbin login`", spelling)
 	}
-	return Config{URL: saved.URL, Token: cmp.Or(config.Token, saved.Token), CAFile: cmp.Or(config.CAFile, saved.CAFile)}, nil
+	return Config{URL: spelling, Token: cmp.Or(config.Token, saved.Token), CAFile: cmp.Or(config.CAFile, saved.CAFile)}, nil
 }
 
 // ReadToken reads a file that holds one token.
