@@ -807,6 +807,50 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/AuditList"}}}
         default: {$ref: "#/components/responses/Refusal"}
 
+  /v1/servers:
+    get:
+      operationId: listServers
+      tags: [cluster]
+      summary: List the servers
+      x-roles: [admin, user]
+      responses:
+        "200": {$ref: "#/components/responses/ServersReply"}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      operationId: addServer
+      tags: [cluster]
+      summary: Let another server join
+      description: "`bobbin server --join` calls this. The new server gets a copy of all the data, keys included."
+      x-roles: [admin]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ServerJoin"}}}
+      responses:
+        "200":
+          description: It may connect, and votes once it has caught up.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ServerJoined"}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/servers/{id}:
+    parameters: [{$ref: "#/components/parameters/ServerID"}]
+    delete:
+      operationId: removeServer
+      tags: [cluster]
+      summary: Take a server out of the cluster
+      x-roles: [admin]
+      responses:
+        "200": {$ref: "#/components/responses/ServersReply"}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/servers/{id}/lead:
+    parameters: [{$ref: "#/components/parameters/ServerID"}]
+    post:
+      operationId: transferLeadership
+      tags: [cluster]
+      summary: Hand the leadership to this server
+      x-roles: [admin]
+      responses:
+        "200": {$ref: "#/components/responses/ServersReply"}
+        default: {$ref: "#/components/responses/Refusal"}
+
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, bearerFormat: JWT}
@@ -815,6 +859,7 @@ components:
     AppID: {name: id, in: path, required: true, description: The application., schema: {$ref: "#/components/schemas/AppID"}}
     ContainerID: {name: id, in: path, required: true, description: The container., schema: {$ref: "#/components/schemas/ContainerID"}}
     NodeID: {name: id, in: path, required: true, description: The node., schema: {$ref: "#/components/schemas/NodeID"}}
+    ServerID: {name: id, in: path, required: true, description: The server., schema: {$ref: "#/components/schemas/Label"}}
     SHA256: {name: sha256, in: path, required: true, description: The file., schema: {$ref: "#/components/schemas/SHA256"}}
     Limit: {name: limit, in: query, description: The most items on the page. The default is 100., schema: {type: integer, minimum: 1, maximum: 1000}}
     Page: {name: page, in: query, description: The `nextPage` of the page before., schema: {type: string, maxLength: 300}}
@@ -832,6 +877,9 @@ components:
     NodeReply:
       description: The node.
       content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}
+    ServersReply:
+      description: The servers.
+      content: {application/json: {schema: {$ref: "#/components/schemas/ServerList"}}}
     QueuesReply:
       description: The queues.
       content: {application/json: {schema: {$ref: "#/components/schemas/QueueList"}}}
@@ -1821,6 +1869,36 @@ components:
       properties:
         yaml: {type: string, description: The text of a configuration file., maxLength: 4194304}
       example: {yaml: "queues: [{name: prod, guarantee: 60%}, {name: dev, guarantee: 40%}]"}
+
+    Member:
+      type: object
+      description: One server of a cluster.
+      required: [id, leader, voter, reachable]
+      properties:
+        id: {type: string}
+        url: {type: string, description: Where clients reach it. It is known only while it answers.}
+        peerAddress: {type: string, description: Where the other servers reach it.}
+        leader: {type: boolean}
+        voter: {type: boolean, description: False until it has caught up for the first time.}
+        reachable: {type: boolean, description: It has just answered the leader.}
+        version: {type: string}
+    ServerList:
+      type: object
+      required: [servers]
+      properties:
+        servers: {type: array, items: {$ref: "#/components/schemas/Member"}}
+    ServerJoin:
+      type: object
+      additionalProperties: false
+      required: [id, peerAddress]
+      properties:
+        id: {$ref: "#/components/schemas/Label"}
+        peerAddress: {type: string, description: Where the other servers reach it., maxLength: 300}
+    ServerJoined:
+      type: object
+      required: [trust]
+      properties:
+        trust: {type: string, description: The secret certificate and key by which the servers know each other.}
 
     TokenRole: {type: string, description: A monitor reads only metrics and events., enum: [admin, user, monitor, join]}
     TokenRequest:

@@ -16,7 +16,10 @@ import (
 func (s *Server) GetMetrics(ctx context.Context, _ GetMetricsRequestObject) (GetMetricsResponseObject, error) {
 	ctx, cancel := context.WithTimeout(ctx, enginePatience)
 	defer cancel()
-	census, _ := engine.Call(ctx, s.Engine, func(state *cluster.State) (*cluster.Census, error) { return state.Census(), nil })
+	var census *cluster.Census
+	if s.Engine != nil { // only the leader has one
+		census, _ = engine.Call(ctx, s.Engine, func(state *cluster.State) (*cluster.Census, error) { return state.Census(), nil })
+	}
 	var text strings.Builder
 	err := s.Metrics.Write(&text, census)
 	return GetMetrics200TextResponse(text.String()), err

@@ -173,6 +173,18 @@ type ServerInterface interface {
 	// ListQueues List the queue tree, parents before children
 	// (GET /v1/queues)
 	ListQueues(ctx echo.Context) error
+	// ListServers List the servers
+	// (GET /v1/servers)
+	ListServers(ctx echo.Context) error
+	// AddServer Let another server join
+	// (POST /v1/servers)
+	AddServer(ctx echo.Context) error
+	// RemoveServer Take a server out of the cluster
+	// (DELETE /v1/servers/{id})
+	RemoveServer(ctx echo.Context, id ServerID) error
+	// TransferLeadership Hand the leadership to this server
+	// (POST /v1/servers/{id}/lead)
+	TransferLeadership(ctx echo.Context, id ServerID) error
 	// CreateSignInLink Make a link that signs a browser in to the web interface, once
 	// (POST /v1/sign-in-links)
 	CreateSignInLink(ctx echo.Context) error
@@ -1129,6 +1141,56 @@ func (w *ServerInterfaceWrapper) ListQueues(ctx echo.Context) error {
 	return err
 }
 
+// ListServers converts echo context to params.
+func (w *ServerInterfaceWrapper) ListServers(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListServers(ctx)
+	return err
+}
+
+// AddServer converts echo context to params.
+func (w *ServerInterfaceWrapper) AddServer(ctx echo.Context) error {
+	var err error
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.AddServer(ctx)
+	return err
+}
+
+// RemoveServer converts echo context to params.
+func (w *ServerInterfaceWrapper) RemoveServer(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ServerID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.RemoveServer(ctx, id)
+	return err
+}
+
+// TransferLeadership converts echo context to params.
+func (w *ServerInterfaceWrapper) TransferLeadership(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id ServerID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.TransferLeadership(ctx, id)
+	return err
+}
+
 // CreateSignInLink converts echo context to params.
 func (w *ServerInterfaceWrapper) CreateSignInLink(ctx echo.Context) error {
 	var err error
@@ -1319,6 +1381,10 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/v1/nodes/:id/heartbeat", wrapper.Heartbeat, options.OperationMiddlewares["heartbeat"]...)
 	router.POST(options.BaseURL+"/v1/nodes/:id/output", wrapper.PushOutput, options.OperationMiddlewares["pushOutput"]...)
 	router.GET(options.BaseURL+"/v1/queues", wrapper.ListQueues, options.OperationMiddlewares["listQueues"]...)
+	router.GET(options.BaseURL+"/v1/servers", wrapper.ListServers, options.OperationMiddlewares["listServers"]...)
+	router.POST(options.BaseURL+"/v1/servers", wrapper.AddServer, options.OperationMiddlewares["addServer"]...)
+	router.DELETE(options.BaseURL+"/v1/servers/:id", wrapper.RemoveServer, options.OperationMiddlewares["removeServer"]...)
+	router.POST(options.BaseURL+"/v1/servers/:id/lead", wrapper.TransferLeadership, options.OperationMiddlewares["transferLeadership"]...)
 	router.POST(options.BaseURL+"/v1/sign-in-links", wrapper.CreateSignInLink, options.OperationMiddlewares["createSignInLink"]...)
 	router.GET(options.BaseURL+"/v1/tokens", wrapper.ListTokens, options.OperationMiddlewares["listTokens"]...)
 	router.POST(options.BaseURL+"/v1/tokens", wrapper.CreateToken, options.OperationMiddlewares["createToken"]...)
@@ -1336,6 +1402,8 @@ type NodeReplyJSONResponse Node
 type QueuesReplyJSONResponse QueueList
 
 type RefusalApplicationProblemPlusJSONResponse Problem
+
+type ServersReplyJSONResponse ServerList
 
 type GetProfileRequestObject struct {
 	Profile GetProfileParamsProfile `json:"profile"`
@@ -3434,6 +3502,161 @@ func (response ListQueuesdefaultApplicationProblemPlusJSONResponse) VisitListQue
 	return err
 }
 
+type ListServersRequestObject struct {
+}
+
+type ListServersResponseObject interface {
+	VisitListServersResponse(w http.ResponseWriter) error
+}
+
+type ListServers200JSONResponse struct{ ServersReplyJSONResponse }
+
+func (response ListServers200JSONResponse) VisitListServersResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.ServersReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListServersdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListServersdefaultApplicationProblemPlusJSONResponse) VisitListServersResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AddServerRequestObject struct {
+	Body *AddServerJSONRequestBody
+}
+
+type AddServerResponseObject interface {
+	VisitAddServerResponse(w http.ResponseWriter) error
+}
+
+type AddServer200JSONResponse ServerJoined
+
+func (response AddServer200JSONResponse) VisitAddServerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AddServerdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response AddServerdefaultApplicationProblemPlusJSONResponse) VisitAddServerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RemoveServerRequestObject struct {
+	ID ServerID `json:"id"`
+}
+
+type RemoveServerResponseObject interface {
+	VisitRemoveServerResponse(w http.ResponseWriter) error
+}
+
+type RemoveServer200JSONResponse struct{ ServersReplyJSONResponse }
+
+func (response RemoveServer200JSONResponse) VisitRemoveServerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.ServersReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RemoveServerdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RemoveServerdefaultApplicationProblemPlusJSONResponse) VisitRemoveServerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TransferLeadershipRequestObject struct {
+	ID ServerID `json:"id"`
+}
+
+type TransferLeadershipResponseObject interface {
+	VisitTransferLeadershipResponse(w http.ResponseWriter) error
+}
+
+type TransferLeadership200JSONResponse struct{ ServersReplyJSONResponse }
+
+func (response TransferLeadership200JSONResponse) VisitTransferLeadershipResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.ServersReplyJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TransferLeadershipdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response TransferLeadershipdefaultApplicationProblemPlusJSONResponse) VisitTransferLeadershipResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type CreateSignInLinkRequestObject struct {
 }
 
@@ -3780,6 +4003,18 @@ type StrictServerInterface interface {
 	// ListQueues List the queue tree, parents before children
 	// (GET /v1/queues)
 	ListQueues(ctx context.Context, request ListQueuesRequestObject) (ListQueuesResponseObject, error)
+	// ListServers List the servers
+	// (GET /v1/servers)
+	ListServers(ctx context.Context, request ListServersRequestObject) (ListServersResponseObject, error)
+	// AddServer Let another server join
+	// (POST /v1/servers)
+	AddServer(ctx context.Context, request AddServerRequestObject) (AddServerResponseObject, error)
+	// RemoveServer Take a server out of the cluster
+	// (DELETE /v1/servers/{id})
+	RemoveServer(ctx context.Context, request RemoveServerRequestObject) (RemoveServerResponseObject, error)
+	// TransferLeadership Hand the leadership to this server
+	// (POST /v1/servers/{id}/lead)
+	TransferLeadership(ctx context.Context, request TransferLeadershipRequestObject) (TransferLeadershipResponseObject, error)
 	// CreateSignInLink Make a link that signs a browser in to the web interface, once
 	// (POST /v1/sign-in-links)
 	CreateSignInLink(ctx context.Context, request CreateSignInLinkRequestObject) (CreateSignInLinkResponseObject, error)
@@ -5405,6 +5640,125 @@ func (sh *strictHandler) ListQueues(ctx echo.Context) error {
 		return err
 	} else if validResponse, ok := response.(ListQueuesResponseObject); ok {
 		return validResponse.VisitListQueuesResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListServers operation middleware
+func (sh *strictHandler) ListServers(ctx echo.Context) error {
+	var request ListServersRequestObject
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.ListServers(ctx.Request().Context(), request.(ListServersRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListServers")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListServersResponseObject); ok {
+		return validResponse.VisitListServersResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// AddServer operation middleware
+func (sh *strictHandler) AddServer(ctx echo.Context) error {
+	var request AddServerRequestObject
+
+	var body AddServerJSONRequestBody
+	var err error
+	if binder, ok := ctx.Echo().Binder.(*echo.DefaultBinder); ok {
+		// A request validator built on kin-openapi's openapi3filter with
+		// KeepValidatedValue leaves the value it validated on the body. Bind
+		// that value, matching member names exactly, so the handler receives
+		// what was validated instead of a second, case-insensitive decode.
+		// Otherwise bind only the request body, so that path and query
+		// parameters are not also bound into the body struct.
+		if vb, ok := ctx.Request().Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+			err = binder.BindBody(ctx, &body)
+		}
+	} else {
+		// A custom binder is installed on the Echo instance; defer to it
+		// entirely, since echo.Binder does not expose body-only binding and
+		// the binder may do more than decode (for example call ctx.Validate).
+		err = ctx.Bind(&body)
+	}
+	if err != nil {
+		return err
+	}
+	request.Body = &body
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.AddServer(ctx.Request().Context(), request.(AddServerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AddServer")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(AddServerResponseObject); ok {
+		return validResponse.VisitAddServerResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// RemoveServer operation middleware
+func (sh *strictHandler) RemoveServer(ctx echo.Context, id ServerID) error {
+	var request RemoveServerRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.RemoveServer(ctx.Request().Context(), request.(RemoveServerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RemoveServer")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(RemoveServerResponseObject); ok {
+		return validResponse.VisitRemoveServerResponse(ctx.Response())
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// TransferLeadership operation middleware
+func (sh *strictHandler) TransferLeadership(ctx echo.Context, id ServerID) error {
+	var request TransferLeadershipRequestObject
+
+	request.ID = id
+
+	handler := func(ctx echo.Context, request any) (any, error) {
+		return sh.ssi.TransferLeadership(ctx.Request().Context(), request.(TransferLeadershipRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "TransferLeadership")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(TransferLeadershipResponseObject); ok {
+		return validResponse.VisitTransferLeadershipResponse(ctx.Response())
 	} else if response != nil {
 		return fmt.Errorf("unexpected response type: %T", response)
 	}

@@ -30,6 +30,7 @@ type Server struct {
 	Metrics   *metrics.Metrics
 	Backup    func(io.Writer) error // writes a copy of the database
 	Authority *auth.Authority
+	Servers   Servers
 	// AccessChanged is called once a token is revoked or a key rotated.
 	AccessChanged func()
 	Version       string

@@ -1362,6 +1362,25 @@ type MasterSpec struct {
 	Resources Resources `json:"resources"`
 }
 
+// Member One server of a cluster.
+type Member struct {
+	ID     string `json:"id"`
+	Leader bool   `json:"leader"`
+
+	// PeerAddress Where the other servers reach it.
+	PeerAddress string `json:"peerAddress,omitempty,omitzero"`
+
+	// Reachable It has just answered the leader.
+	Reachable bool `json:"reachable"`
+
+	// URL Where clients reach it. It is known only while it answers.
+	URL     string `json:"url,omitempty,omitzero"`
+	Version string `json:"version,omitempty,omitzero"`
+
+	// Voter False until it has caught up for the first time.
+	Voter bool `json:"voter"`
+}
+
 // Millis A duration in milliseconds.
 type Millis = int64
 
@@ -1696,6 +1715,25 @@ type SHA256 = string
 // Sequence defines model for Sequence.
 type Sequence = int64
 
+// ServerJoin defines model for ServerJoin.
+type ServerJoin struct {
+	ID Label `json:"id"`
+
+	// PeerAddress Where the other servers reach it.
+	PeerAddress string `json:"peerAddress"`
+}
+
+// ServerJoined defines model for ServerJoined.
+type ServerJoined struct {
+	// Trust The secret certificate and key by which the servers know each other.
+	Trust string `json:"trust"`
+}
+
+// ServerList defines model for ServerList.
+type ServerList struct {
+	Servers []Member `json:"servers"`
+}
+
 // Shutdown The attempt is over and the master must exit. Later calls get 401 with the code `attempt_ended`.
 type Shutdown struct {
 	Reason string `json:"reason"`
@@ -1994,6 +2032,9 @@ type Limit = int
 // Page defines model for Page.
 type Page = string
 
+// ServerID defines model for ServerID.
+type ServerID = Label
+
 // AppReply Only the owner and administrators see `diagnostics` and `trackingUrl`.
 type AppReply = App
 
@@ -2008,6 +2049,9 @@ type QueuesReply = QueueList
 
 // Refusal Example: {"code":"unknown_app","detail":"there is no application_1767225600000_0042","status":404,"title":"Not Found"}
 type Refusal = Problem
+
+// ServersReply defines model for ServersReply.
+type ServersReply = ServerList
 
 // GetProfileParams defines parameters for GetProfile.
 type GetProfileParams struct {
@@ -2203,6 +2247,9 @@ type DrainNodeJSONRequestBody = DrainRequest
 
 // HeartbeatJSONRequestBody defines body for Heartbeat for application/json ContentType.
 type HeartbeatJSONRequestBody = Heartbeat
+
+// AddServerJSONRequestBody defines body for AddServer for application/json ContentType.
+type AddServerJSONRequestBody = ServerJoin
 
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = TokenRequest
@@ -2766,6 +2813,39 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/queues (the `ListQueues` operationId).
 	ListQueues(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListServers List the servers
+	//
+	// Corresponds with GET /v1/servers (the `ListServers` operationId).
+	ListServers(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AddServerWithBody Let another server join
+	//
+	// `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/servers (the `AddServer` operationId).
+	AddServerWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AddServer Let another server join
+	//
+	// `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/servers (the `AddServer` operationId).
+	AddServer(ctx context.Context, body AddServerJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RemoveServer Take a server out of the cluster
+	//
+	// Corresponds with DELETE /v1/servers/{id} (the `RemoveServer` operationId).
+	RemoveServer(ctx context.Context, id ServerID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// TransferLeadership Hand the leadership to this server
+	//
+	// Corresponds with POST /v1/servers/{id}/lead (the `TransferLeadership` operationId).
+	TransferLeadership(ctx context.Context, id ServerID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CreateSignInLink Make a link that signs a browser in to the web interface, once
 	//
@@ -3944,6 +4024,89 @@ func (c *Client) PushOutputWithBody(ctx context.Context, id NodeID, contentType 
 // Corresponds with GET /v1/queues (the `ListQueues` operationId).
 func (c *Client) ListQueues(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListQueuesRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListServers List the servers
+//
+// Corresponds with GET /v1/servers (the `ListServers` operationId).
+func (c *Client) ListServers(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListServersRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AddServerWithBody Let another server join
+//
+// `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/servers (the `AddServer` operationId).
+func (c *Client) AddServerWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAddServerRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AddServer Let another server join
+//
+// `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/servers (the `AddServer` operationId).
+func (c *Client) AddServer(ctx context.Context, body AddServerJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAddServerRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RemoveServer Take a server out of the cluster
+//
+// Corresponds with DELETE /v1/servers/{id} (the `RemoveServer` operationId).
+func (c *Client) RemoveServer(ctx context.Context, id ServerID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRemoveServerRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// TransferLeadership Hand the leadership to this server
+//
+// Corresponds with POST /v1/servers/{id}/lead (the `TransferLeadership` operationId).
+func (c *Client) TransferLeadership(ctx context.Context, id ServerID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewTransferLeadershipRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -6392,6 +6555,141 @@ func NewListQueuesRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewListServersRequest constructs an http.Request for the ListServers method
+func NewListServersRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servers"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewAddServerRequest calls the generic AddServer builder with application/json body
+func NewAddServerRequest(server string, body AddServerJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAddServerRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewAddServerRequestWithBody constructs an http.Request for the AddServer method, with any body, and a specified content type
+func NewAddServerRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servers"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRemoveServerRequest constructs an http.Request for the RemoveServer method
+func NewRemoveServerRequest(server string, id ServerID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servers/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewTransferLeadershipRequest constructs an http.Request for the TransferLeadership method
+func NewTransferLeadershipRequest(server string, id ServerID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servers/" + pathParam0 + "/lead"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewCreateSignInLinkRequest constructs an http.Request for the CreateSignInLink method
 func NewCreateSignInLinkRequest(server string) (*http.Request, error) {
 	var err error
@@ -7236,6 +7534,45 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/queues (the `ListQueues` operationId).
 	ListQueuesWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListQueuesResponse, error)
+
+	// ListServersWithResponse List the servers
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/servers (the `ListServers` operationId).
+	ListServersWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListServersResponse, error)
+
+	// AddServerWithBodyWithResponse Let another server join
+	//
+	// `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servers (the `AddServer` operationId).
+	AddServerWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AddServerResponse, error)
+
+	// AddServerWithResponse Let another server join
+	//
+	// `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servers (the `AddServer` operationId).
+	AddServerWithResponse(ctx context.Context, body AddServerJSONRequestBody, reqEditors ...RequestEditorFn) (*AddServerResponse, error)
+
+	// RemoveServerWithResponse Take a server out of the cluster
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/servers/{id} (the `RemoveServer` operationId).
+	RemoveServerWithResponse(ctx context.Context, id ServerID, reqEditors ...RequestEditorFn) (*RemoveServerResponse, error)
+
+	// TransferLeadershipWithResponse Hand the leadership to this server
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servers/{id}/lead (the `TransferLeadership` operationId).
+	TransferLeadershipWithResponse(ctx context.Context, id ServerID, reqEditors ...RequestEditorFn) (*TransferLeadershipResponse, error)
 
 	// CreateSignInLinkWithResponse Make a link that signs a browser in to the web interface, once
 	//
@@ -9656,6 +9993,198 @@ func (r ListQueuesResponse) ContentType() string {
 	return ""
 }
 
+type ListServersResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServersReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListServersResponse) GetJSON200() *ServersReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListServersResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListServersResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListServersResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListServersResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListServersResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type AddServerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServerJoined
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r AddServerResponse) GetJSON200() *ServerJoined {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r AddServerResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r AddServerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r AddServerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AddServerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r AddServerResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RemoveServerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServersReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RemoveServerResponse) GetJSON200() *ServersReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RemoveServerResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RemoveServerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RemoveServerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RemoveServerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RemoveServerResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type TransferLeadershipResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServersReply
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refusal
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r TransferLeadershipResponse) GetJSON200() *ServersReply {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r TransferLeadershipResponse) GetApplicationProblemJSONDefault() *Refusal {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r TransferLeadershipResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r TransferLeadershipResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r TransferLeadershipResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r TransferLeadershipResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type CreateSignInLinkResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -10839,6 +11368,75 @@ func (c *ClientWithResponses) ListQueuesWithResponse(ctx context.Context, reqEdi
 		return nil, err
 	}
 	return ParseListQueuesResponse(rsp)
+}
+
+// ListServersWithResponse List the servers
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/servers (the `ListServers` operationId).
+func (c *ClientWithResponses) ListServersWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListServersResponse, error) {
+	rsp, err := c.ListServers(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListServersResponse(rsp)
+}
+
+// AddServerWithBodyWithResponse Let another server join
+//
+// `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servers (the `AddServer` operationId).
+func (c *ClientWithResponses) AddServerWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AddServerResponse, error) {
+	rsp, err := c.AddServerWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAddServerResponse(rsp)
+}
+
+// AddServerWithResponse Let another server join
+//
+// `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servers (the `AddServer` operationId).
+func (c *ClientWithResponses) AddServerWithResponse(ctx context.Context, body AddServerJSONRequestBody, reqEditors ...RequestEditorFn) (*AddServerResponse, error) {
+	rsp, err := c.AddServer(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAddServerResponse(rsp)
+}
+
+// RemoveServerWithResponse Take a server out of the cluster
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/servers/{id} (the `RemoveServer` operationId).
+func (c *ClientWithResponses) RemoveServerWithResponse(ctx context.Context, id ServerID, reqEditors ...RequestEditorFn) (*RemoveServerResponse, error) {
+	rsp, err := c.RemoveServer(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRemoveServerResponse(rsp)
+}
+
+// TransferLeadershipWithResponse Hand the leadership to this server
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servers/{id}/lead (the `TransferLeadership` operationId).
+func (c *ClientWithResponses) TransferLeadershipWithResponse(ctx context.Context, id ServerID, reqEditors ...RequestEditorFn) (*TransferLeadershipResponse, error) {
+	rsp, err := c.TransferLeadership(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseTransferLeadershipResponse(rsp)
 }
 
 // CreateSignInLinkWithResponse Make a link that signs a browser in to the web interface, once
@@ -12516,6 +13114,138 @@ func ParseListQueuesResponse(rsp *http.Response) (*ListQueuesResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest QueuesReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListServersResponse parses an HTTP response from a ListServersWithResponse call
+func ParseListServersResponse(rsp *http.Response) (*ListServersResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListServersResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServersReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseAddServerResponse parses an HTTP response from a AddServerWithResponse call
+func ParseAddServerResponse(rsp *http.Response) (*AddServerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AddServerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServerJoined
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRemoveServerResponse parses an HTTP response from a RemoveServerWithResponse call
+func ParseRemoveServerResponse(rsp *http.Response) (*RemoveServerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RemoveServerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServersReply
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refusal
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseTransferLeadershipResponse parses an HTTP response from a TransferLeadershipWithResponse call
+func ParseTransferLeadershipResponse(rsp *http.Response) (*TransferLeadershipResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &TransferLeadershipResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServersReply
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
 )
@@ -11,6 +14,7 @@ type gate struct {
 	open       bool
 	unreported int
 	timer      timer
+	limit      time.Duration // if not zero, a bound on recovery.wait
 }
 
 func (s *State) shutGate() {
@@ -18,7 +22,8 @@ func (s *State) shutGate() {
 		s.gate.open = true
 		return
 	}
-	s.timers.set(&s.gate.timer, s.loadedAt.Add(s.config.Recovery.Wait), func() { s.gate.open = true })
+	wait := s.config.Recovery.Wait
+	s.timers.set(&s.gate.timer, s.loadedAt.Add(min(wait, cmp.Or(s.gate.limit, wait))), func() { s.gate.open = true })
 }
 
 // stopAwaiting takes the node off the list that the gate waits for.

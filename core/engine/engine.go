@@ -29,6 +29,8 @@ type Options struct {
 	// It must not modify the batch, block for long or call the engine.
 	Observe func(*record.Batch)
 	Logger  *slog.Logger
+	// GateLimit, if not zero, bounds recovery.wait.
+	GateLimit time.Duration
 }
 
 // Engine is a running cluster. Its methods are safe for concurrent use.
@@ -36,6 +38,7 @@ type Engine struct {
 	store       Store
 	observe     func(*record.Batch)
 	log         *slog.Logger
+	gateLimit   time.Duration
 	credentials atomic.Pointer[record.Credentials]
 	previewing  sync.Mutex // a preview is as large as the state, so there is one at a time
 
@@ -47,7 +50,7 @@ type Engine struct {
 // Start loads the state from the store and serves calls until Close.
 func Start(store Store, opts Options) (*Engine, error) {
 	e := &Engine{
-		store: store, observe: opts.Observe, log: cmp.Or(opts.Logger, slog.Default()),
+		store: store, observe: opts.Observe, log: cmp.Or(opts.Logger, slog.Default()), gateLimit: opts.GateLimit,
 		calls: make(chan *call, maxCallsPerRound), stopped: make(chan struct{}),
 	}
 	state, err := e.load()
@@ -117,6 +120,7 @@ func (e *Engine) load() (*cluster.State, error) {
 	if err != nil {
 		return nil, err
 	}
+	state.HurryGate(e.gateLimit)
 	if err := e.save(state.TakeChanges()); err != nil {
 		return nil, err
 	}

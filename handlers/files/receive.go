@@ -50,6 +50,9 @@ func (s *Store) receive(path, label string, content io.Reader, check func() erro
 		folder := filepath.Dir(path)
 		err = errors.Join(disk.Sync(folder), disk.Sync(filepath.Dir(folder)))
 	}
+	if err == nil {
+		err = s.mirror.ShareFile(path)
+	}
 	return disk.Explain(err)
 }
 

@@ -31,7 +31,11 @@ func (s *Store) linkTask(id ids.Container, task int) error {
 	if err := os.MkdirAll(s.results.Path(id.App()), 0o700); err != nil {
 		return err
 	}
-	return renameio.Symlink(filepath.Base(s.resultsPath(id)), s.taskPath(id.App(), task))
+	link := s.taskPath(id.App(), task)
+	if err := renameio.Symlink(filepath.Base(s.resultsPath(id)), link); err != nil {
+		return err
+	}
+	return s.mirror.SyncLink(link)
 }
 
 // Results opens a container's archive, which the caller must close. It is nil if nothing was collected.
@@ -41,10 +45,20 @@ func (s *Store) Results(app *record.App, id ids.Container) (*os.File, error) {
 
 // TaskResults is Results for the last container that handed in any for the task.
 func (s *Store) TaskResults(app *record.App, task int) (*os.File, error) {
-	return s.openResults(app, s.taskPath(app.ID, task))
+	path := s.taskPath(app.ID, task)
+	if err := s.mirror.SyncLink(path); err != nil {
+		return nil, err
+	}
+	if archive, err := os.Readlink(path); err == nil {
+		path = filepath.Join(filepath.Dir(path), archive)
+	}
+	return s.openResults(app, path)
 }
 
 func (s *Store) openResults(app *record.App, path string) (*os.File, error) {
+	if err := s.mirror.RecoverFile(path); err != nil {
+		return nil, err
+	}
 	file, err := os.Open(path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err

@@ -36,6 +36,7 @@ type Store struct {
 	results  disk.Shelf
 	limits   disk.Limits
 	history  engine.History
+	mirror   disk.Mirror
 
 	mu   sync.Mutex       // held to add, touch or remove a file
 	used map[string]int64 // by folder, for those written to since the last sweep
@@ -46,11 +47,12 @@ type Store struct {
 }
 
 // Open opens the store in dir, making it if need be. No other process may be using it.
-func Open(dir string, e *engine.Engine, limits disk.Limits, log *slog.Logger) (*Store, error) {
+func Open(dir string, e *engine.Engine, mirror disk.Mirror, limits disk.Limits, log *slog.Logger) (*Store, error) {
 	s, err := newStore(dir, e.History(), limits)
 	if err != nil {
 		return nil, err
 	}
+	s.mirror = mirror
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.sweeper.Go(func() {
@@ -80,10 +82,16 @@ func pause(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
+// Dirs returns where the store in dir keeps its files.
+func Dirs(dir string) (uploads, results string) {
+	return filepath.Join(dir, "uploads"), filepath.Join(dir, "results")
+}
+
 func newStore(dir string, history engine.History, limits disk.Limits) (s *Store, err error) {
+	uploads, results := Dirs(dir)
 	s = &Store{
-		uploads: filepath.Join(dir, "uploads"), incoming: filepath.Join(dir, "incoming"),
-		history: history, used: map[string]int64{}, crowded: make(chan struct{}, 1),
+		uploads: uploads, incoming: filepath.Join(dir, "incoming"),
+		history: history, mirror: disk.Alone{}, used: map[string]int64{}, crowded: make(chan struct{}, 1),
 	}
 	if err := os.RemoveAll(s.incoming); err != nil {
 		return nil, err
@@ -93,7 +101,7 @@ func newStore(dir string, history engine.History, limits disk.Limits) (s *Store,
 			return nil, err
 		}
 	}
-	if s.results, err = disk.OpenShelf(filepath.Join(dir, "results")); err != nil {
+	if s.results, err = disk.OpenShelf(results); err != nil {
 		return nil, err
 	}
 	s.limits, err = limits.WithDefaults(dir)

@@ -30,11 +30,23 @@ func (s *Store) Upload(user, hash string, content io.Reader) error {
 
 // Touch checks that a user has uploaded a file, and keeps it as if it were new.
 func (s *Store) Touch(user, hash string) error {
-	path, err := s.uploadPath(user, hash)
+	path, err := s.recovered(user, hash)
 	if err != nil {
 		return err
 	}
-	return explainMissing(s.touch(path, time.Now()), hash)
+	if err := s.touch(path, time.Now()); err != nil {
+		return explainMissing(err, hash)
+	}
+	return s.mirror.ShareFile(path) // its upload may have failed at that step
+}
+
+// recovered returns where an upload is, if any server has it.
+func (s *Store) recovered(user, hash string) (string, error) {
+	path, err := s.uploadPath(user, hash)
+	if err != nil {
+		return "", err
+	}
+	return path, s.mirror.RecoverFile(path)
 }
 
 func (s *Store) touch(path string, now time.Time) error {
@@ -45,7 +57,7 @@ func (s *Store) touch(path string, now time.Time) error {
 
 // Download opens a user's file, which the caller must close.
 func (s *Store) Download(user, hash string) (*os.File, error) {
-	path, err := s.uploadPath(user, hash)
+	path, err := s.recovered(user, hash)
 	if err != nil {
 		return nil, err
 	}

@@ -171,9 +171,11 @@ func (j *journal) write() error {
 		return err
 	}
 	if j.opening != nil || len(j.dirtyBlocks) > 0 {
-		return disk.Sync(j.dir)
+		if err := disk.Sync(j.dir); err != nil {
+			return err
+		}
 	}
-	return nil
+	return j.store.mirror.ShareFolder(j.dir)
 }
 
 func (j *journal) pathOf(s segment) string { return filepath.Join(j.dir, s.fileName()) }

@@ -29,6 +29,9 @@ func (j *journal) load() error {
 	if err != nil {
 		return err
 	}
+	if err := j.store.mirror.RecoverFolder(j.dir); err != nil {
+		return err
+	}
 	if expired, err := j.store.shelf.HasExpired(&app); err != nil {
 		return err
 	} else if expired {
@@ -36,6 +39,11 @@ func (j *journal) load() error {
 	}
 	if err := j.recover(); err != nil {
 		return err
+	}
+	if !j.isSealed { // a torn end may have been cut off
+		if err := j.store.mirror.ShareFolder(j.dir); err != nil {
+			return err
+		}
 	}
 	if !j.isSealed && j.completed.GetCardinality() < uint64(app.Usage.Containers) {
 		if err := j.catchUp(); err != nil {

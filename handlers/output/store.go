@@ -53,6 +53,7 @@ type Store struct {
 	shelf    disk.Shelf
 	limits   disk.Limits
 	history  engine.History
+	mirror   disk.Mirror
 	log      *slog.Logger
 	openedAt time.Time
 
@@ -65,11 +66,12 @@ type Store struct {
 }
 
 // Open opens the store in dir, making it if need be. The engine's batches must go to Observe.
-func Open(dir string, history engine.History, limits disk.Limits, log *slog.Logger) (*Store, error) {
+func Open(dir string, history engine.History, mirror disk.Mirror, limits disk.Limits, log *slog.Logger) (*Store, error) {
 	s, err := newStore(dir, history, limits, log)
 	if err != nil {
 		return nil, err
 	}
+	s.mirror = mirror
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.workers.Go(func() { everyTick(ctx, s.tidy) })
@@ -94,7 +96,7 @@ func newStore(dir string, history engine.History, limits disk.Limits, log *slog.
 		limits, err = limits.WithDefaults(dir)
 	}
 	return &Store{
-		tuning: defaultTuning, shelf: shelf, limits: limits, history: history, log: log,
+		tuning: defaultTuning, shelf: shelf, limits: limits, history: history, mirror: disk.Alone{}, log: log,
 		openedAt: time.Now(), journals: map[ids.App]*journal{},
 	}, err
 }

@@ -85,6 +85,11 @@ var rights = map[string]struct{ allowed, target, body string }{
 	"getRecording":     {people, "/v1/activities/recording", ""},
 	"previewConfig":    {"admin", "/v1/config/preview", `{"yaml":""}`},
 
+	"listServers":        {people, "/v1/servers", ""},
+	"addServer":          {"admin", "/v1/servers", `{"id":"new","peerAddress":"127.0.0.1:0"}`},
+	"removeServer":       {"admin", "/v1/servers/other", ""},
+	"transferLeadership": {"admin", "/v1/servers/other/lead", ""},
+
 	"createToken": {"admin", "/v1/tokens", `{"role":"join"}`},
 	"listTokens":  {people, "/v1/tokens", ""},
 	"revokeToken": {responsible, "/v1/tokens/TOKEN", ""},
@@ -172,6 +177,10 @@ func TestEveryOperationAgainstEveryKindOfToken(t *testing.T) {
 				on = setStage(t, c, stages)
 			}
 			reply := call(on, op, caller)
+			if reply.status == http.StatusConflict && strings.HasPrefix(op.Path, "/v1/servers") {
+				assert.Contains(t, reply.body, "single_server") // which is past the guard
+				continue
+			}
 			assert.Less(t, reply.status, http.StatusMultipleChoices, "%s by %s: %.200s", op.ID, caller, reply.body)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/handlers/output"
 	"github.com/bobbin-cluster/bobbin/persistence"
+	"github.com/bobbin-cluster/bobbin/persistence/raftstore"
 )
 
 func backupCommand() *cobra.Command {
@@ -68,7 +68,7 @@ All that happened after the backup is forgotten, revoked tokens included.`,
 			if dataDir == "" {
 				return usageError(cmd, errors.New("--data is missing: name the server's data directory"))
 			}
-			aside := filepath.Join(dataDir, "replaced-"+time.Now().UTC().Format("20060102T150405.000Z"))
+			aside := asideDir(dataDir)
 			if err := restore(args[0], dataDir, aside); err != nil {
 				return err
 			}
@@ -87,6 +87,10 @@ All that happened after the backup is forgotten, revoked tokens included.`,
 func restore(backup, dataDir, aside string) error {
 	path := filepath.Join(dataDir, persistence.FileName)
 	if err := persistence.Restore(backup, path, filepath.Join(aside, persistence.FileName)); err != nil {
+		return err
+	}
+	// The log and the other servers are ahead of the backup, so this one starts alone.
+	if err := raftstore.SetAside(dataDir, aside); err != nil {
 		return err
 	}
 	store, err := persistence.Open(path)

@@ -32,6 +32,12 @@ DIR/admin.token is the administrator's token. Beyond loopback the server speaks 
 				return usageError(cmd, errors.New("--data is missing: name a directory for the cluster's records"))
 			}
 			options.Log = logs.logger(cmd)
+			if options.Join != "" && options.PeerListen == "" {
+				return usageError(cmd, errors.New("--join needs --peer-listen: name the HOST:PORT on which the other servers reach this one"))
+			}
+			if options.JoinTokenFile != "" && options.Join == "" {
+				return usageError(cmd, errors.New("--token-file is only for --join"))
+			}
 			return serve(cmd, options, func(ctx context.Context, s *server.Server) error {
 				greet(cmd, s)
 				select {
@@ -51,6 +57,9 @@ DIR/admin.token is the administrator's token. Beyond loopback the server speaks 
 	flags.Var(memoryFlag(&options.MaxOutputMiB), "max-output", "the room for containers' output (default: a quarter of the disk, up to 100Gi)")
 	flags.Var(memoryFlag(&options.MaxFilesMiB), "max-files", "the room for uploads and results (default: likewise)")
 	flags.Var(durationFlag(&options.KeepFor), "keep-for", "how long output and files are kept (default 30d)")
+	flags.StringVar(&options.PeerListen, "peer-listen", "", "talk to the cluster's other servers on this `HOST:PORT`, which they must be able to dial")
+	flags.StringVar(&options.Join, "join", "", "become one more server of the cluster at this `URL`")
+	flags.StringVar(&options.JoinTokenFile, "token-file", "", "the `FILE` with an administrator's token, for --join")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.MarkFlagsMutuallyExclusive("tls-cert", "tls-name")
 	return cmd
@@ -81,6 +90,10 @@ func serve(cmd *cobra.Command, options server.Options, use func(context.Context,
 }
 
 func greet(cmd *cobra.Command, s *server.Server) {
+	if s.IsOneOfSeveral {
+		fmt.Fprintf(cmd.OutOrStdout(), "Bobbin is serving at %s, as the server %s. `bobbin servers` lists them all.\n", s.URL, s.ID)
+		return
+	}
 	fmt.Fprintf(cmd.OutOrStdout(), `Bobbin is serving at %s
 
   Log in here:    bobbin login %[1]s --token-file %s

@@ -12,7 +12,7 @@ import (
 
 func operatorCommands() []*cobra.Command {
 	return []*cobra.Command{
-		loginCommand(), uiCommand(), nodesCommand(), queuesCommand(), configCommand(), tokenCommand(), auditCommand(),
+		loginCommand(), uiCommand(), serversCommand(), nodesCommand(), queuesCommand(), configCommand(), tokenCommand(), auditCommand(),
 	}
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,5 +33,5 @@ The link works once, within five minutes. Whoever opens it gets your rights on t
 
 func signInLink(ctx context.Context, c *client.Client) (string, error) {
 	link, err := client.Decode[api.SignInLink](c.CreateSignInLink(ctx))
-	return strings.TrimSuffix(c.URL(), "/") + printableLines(link.Path), err
+	return c.CurrentURL() + printableLines(link.Path), err
 }

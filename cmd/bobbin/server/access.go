@@ -84,10 +84,14 @@ func (s *Server) useOwnCA(options Options, port *endpoint) error {
 		return err
 	}
 	s.api.Authority.CA = ca.Fingerprint()
-	if !port.needsTLS(options.Names) {
+	return port.useCA(ca, options)
+}
+
+func (e *endpoint) useCA(ca *certs.CA, options Options) (err error) {
+	if !e.needsTLS(options.Names) {
 		return nil
 	}
-	if port.tls, err = ca.Serving(options.Names); err != nil {
+	if e.tls, err = ca.Serving(options.Names); err != nil {
 		return err
 	}
 	return renameio.WriteFile(filepath.Join(options.DataDir, "ca.pem"), ca.PEM(), 0o644)

@@ -57,7 +57,7 @@ func (s *Server) serve(port *endpoint, handler http.Handler) {
 		if errors.Is(err, http.ErrServerClosed) {
 			err = nil
 		} else {
-			close(s.failed)
+			s.fail()
 		}
 		served <- err
 	}()

@@ -58,7 +58,7 @@ func (e *endpoint) needsTLS(names []string) bool { return !e.IP.IsLoopback() || 
 // urls returns the URL for this machine and the one for others.
 func (e *endpoint) urls(names []string) (local, public string) {
 	url := func(scheme, host string) string { return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(e.Port)) }
-	if e.tls == nil {
+	if e.tls == nil && !e.needsTLS(names) {
 		local = url("http", e.IP.String())
 		return local, local
 	}

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +42,9 @@ type Options struct {
 	MaxOutputMiB, MaxFilesMiB int64         // room for containers' output, and for uploads and results
 	KeepFor                   time.Duration // how long both are kept
 
+	PeerListen          string // where other servers reach this one; default: as it was last time, or nowhere
+	Join, JoinTokenFile string // the cluster to join, if this server is in none
+
 	Version string
 	Log     *slog.Logger // default: silent
 }
@@ -49,12 +54,16 @@ type Server struct {
 	URL       string // for this machine
 	PublicURL string // for others
 
+	ID             string // among its peers, if it has a port for them
+	IsOneOfSeveral bool   // then it has no AdminToken, and writes that file only when it leads
+
 	User           string // the OS user who started it
 	AdminToken     string // that user's token, as it was at the start
 	AdminTokenFile string
 
 	api     *handlers.Server
 	failed  chan struct{}
+	fail    func() // closes failed
 	closers []func() error
 
 	adminTokenMu sync.Mutex
@@ -62,10 +71,10 @@ type Server struct {
 	closeErr     error
 }
 
-// Start returns once the server is serving. The context bounds only the start.
-// What can fail without touching the data directory is tried first.
-func Start(ctx context.Context, options Options) (_ *Server, err error) {
-	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+// operations are the same for every server of a process.
+var operations = sync.OnceValues(contract.Load)
+
+func newServer(options Options) *Server {
 	s := &Server{
 		User:           starter(),
 		AdminTokenFile: filepath.Join(options.DataDir, "admin.token"),
@@ -75,12 +84,21 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 		Events: events.NewFeed(), Metrics: metrics.New(options.Version),
 		AccessChanged: s.checkAdminToken, Version: options.Version, Log: options.Log,
 	}
+	s.api.Servers = single{s}
+	s.fail = sync.OnceFunc(func() { close(s.failed) })
+	return s
+}
+
+// Start returns once the server is serving. The context bounds only the start.
+// What can fail without touching the data directory is tried first.
+func Start(ctx context.Context, options Options) (_ *Server, err error) {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	s := newServer(options)
 	defer func() {
 		if err != nil {
 			_ = s.Close() // the first error is the one that matters
 		}
 	}()
-	operations := sync.OnceValues(contract.Load)
 	go operations() //nolint:errcheck // it only gets a head start here, while the disk is busy
 
 	var configText string
@@ -94,7 +112,32 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.onClose(func() { _ = port.Close() }) // serving may have closed it already
-	if err := s.open(options); err != nil {
+	if hasPeers(options) {
+		return s, s.startReplicated(ctx, options, port, configText)
+	}
+	db, err := s.openDatabase(options.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	handler, err := s.begin(ctx, options, backing{store: db, backup: db.Backup, mirror: disk.Alone{}}, port, configText)
+	if err != nil {
+		return nil, err
+	}
+	s.serve(port, handler)
+	return s, nil
+}
+
+// backing is where a server keeps what it acknowledges.
+type backing struct {
+	store     engine.Store
+	backup    func(io.Writer) error
+	mirror    disk.Mirror
+	gateLimit time.Duration
+}
+
+// begin starts the engine and all that stands on it, and returns what answers calls.
+func (s *Server) begin(ctx context.Context, options Options, on backing, port *endpoint, configText string) (http.Handler, error) {
+	if err := s.open(options, on); err != nil {
 		return nil, err
 	}
 	if options.ConfigFile != "" {
@@ -112,33 +155,34 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 	s.URL, s.PublicURL = port.urls(options.Names)
 	serving, stop := context.WithCancel(context.Background())
 	s.onClose(stop)
-	s.serve(port, s.api.WithPages(serving, s.api.Handler(routes)))
-	return s, nil
+	return s.api.WithPages(serving, s.api.Handler(routes)), nil
 }
 
-func (s *Server) open(options Options) error {
-	if err := makePrivateDir(options.DataDir); err != nil {
-		return fmt.Errorf("cannot use the data directory: %w", err)
+// openDatabase comes first, because its lock is the directory's.
+func (s *Server) openDatabase(dir string) (*persistence.Store, error) {
+	if err := makePrivateDir(dir); err != nil {
+		return nil, fmt.Errorf("cannot use the data directory: %w", err)
 	}
-	// The database comes first, because its lock is the directory's.
-	db, err := persistence.Open(filepath.Join(options.DataDir, persistence.FileName))
-	if err != nil {
-		return err
+	db, err := persistence.Open(filepath.Join(dir, persistence.FileName))
+	if err == nil {
+		s.closers = append(s.closers, db.Close)
 	}
-	s.closers = append(s.closers, db.Close)
-	s.api.Backup = db.Backup
+	return db, err
+}
 
+func (s *Server) open(options Options, on backing) (err error) {
+	s.api.Backup = on.backup
 	limits := func(mib int64) disk.Limits { return disk.Limits{MaxBytes: mib << 20, MaxAge: options.KeepFor} }
-	if s.api.Output, err = output.Open(filepath.Join(options.DataDir, output.DirName), db, limits(options.MaxOutputMiB), options.Log); err != nil {
+	if s.api.Output, err = output.Open(filepath.Join(options.DataDir, output.DirName), on.store, on.mirror, limits(options.MaxOutputMiB), options.Log); err != nil {
 		return err
 	}
 	s.onClose(s.api.Output.Close)
-	watched := &watchedStore{Store: db, api: s.api}
-	if s.api.Engine, err = engine.Start(watched, engine.Options{Observe: watched.observe, Logger: options.Log}); err != nil {
+	watched := &watchedStore{Store: on.store, api: s.api}
+	if s.api.Engine, err = engine.Start(watched, engine.Options{Observe: watched.observe, GateLimit: on.gateLimit, Logger: options.Log}); err != nil {
 		return err
 	}
 	s.onClose(s.api.Engine.Close)
-	if s.api.Files, err = files.Open(filepath.Join(options.DataDir, files.DirName), s.api.Engine, limits(options.MaxFilesMiB), options.Log); err != nil {
+	if s.api.Files, err = files.Open(filepath.Join(options.DataDir, files.DirName), s.api.Engine, on.mirror, limits(options.MaxFilesMiB), options.Log); err != nil {
 		return err
 	}
 	s.onClose(s.api.Files.Close)

@@ -1,0 +1,49 @@
+//go:build unix
+
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/persistence/raftstore"
+)
+
+func stoppedServerCommands() []*cobra.Command { return []*cobra.Command{serversRecoverCommand()} }
+
+func serversRecoverCommand() *cobra.Command {
+	var dataDir string
+	cmd := &cobra.Command{
+		Use:   "recover --data DIR",
+		Short: "Make a stopped server a single one, after most of the others are lost for good",
+		Long: `Make a stopped server a single one, with all that it has received.
+
+Use it only when most of the servers are gone for good, and stop any others first: they could form a
+second cluster. Writes that reached only the lost servers are forgotten. Nothing is deleted.`,
+		Example: "  bobbin servers recover --data /var/lib/bobbin",
+		Args:    takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if dataDir == "" {
+				return usageError(cmd, errors.New("--data is missing: name the server's data directory"))
+			}
+			if !raftstore.IsMember(dataDir) {
+				return fmt.Errorf("%s is not the data directory of a server with peers, so there is nothing to recover", dataDir)
+			}
+			if err := raftstore.Detach(dataDir, asideDir(dataDir)); err != nil {
+				return err
+			}
+			return showLine(cmd, nil, dataDir+" is a single server's now. Start it with --peer-listen, and join new servers to it.")
+		},
+	}
+	cmd.Flags().StringVar(&dataDir, "data", "", "the server's data `DIR`")
+	return cmd
+}
+
+// asideDir names a new directory for what a command replaces.
+func asideDir(dataDir string) string {
+	return filepath.Join(dataDir, "replaced-"+time.Now().UTC().Format("20060102T150405.000Z"))
+}

@@ -1,0 +1,221 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/handlers"
+	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/certs"
+	"github.com/bobbin-cluster/bobbin/handlers/files"
+	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/handlers/output"
+	"github.com/bobbin-cluster/bobbin/persistence/mirror"
+	"github.com/bobbin-cluster/bobbin/persistence/raftstore"
+)
+
+const (
+	// failoverGate is how long a new leader waits for the nodes. Those that are alive are already calling.
+	failoverGate = time.Second
+	catchUpPoll  = 20 * time.Millisecond
+	catchUpNote  = 10 * time.Second
+	// leadAgain is the pause after a leader has failed to start its engine.
+	leadAgain = 500 * time.Millisecond
+)
+
+// replicated is a server with peers. For each term in which it leads, it runs a Server that has no port.
+type replicated struct {
+	options    Options
+	configText string
+	port       endpoint
+	node       *raftstore.Node
+	keeper     *mirror.Keeper
+	relay      *handlers.Relay
+}
+
+func hasPeers(options Options) bool {
+	return options.PeerListen != "" || options.Join != "" || raftstore.IsMember(options.DataDir)
+}
+
+func (s *Server) startReplicated(ctx context.Context, options Options, port *endpoint, configText string) error {
+	identity, peerPort, err := s.enrol(ctx, options)
+	if err != nil {
+		return err
+	}
+	s.ID = identity.ID
+	r := &replicated{options: options, configText: configText, port: *port}
+	s.URL, s.PublicURL = port.urls(options.Names)
+	r.node, err = raftstore.Open(raftstore.Options{
+		DataDir: options.DataDir, Identity: identity, Port: peerPort, URL: s.PublicURL, Version: options.Version, Log: options.Log,
+	})
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, r.node.Close)
+	context.AfterFunc(r.node.Failed(), s.fail)
+	if err := r.servePeers(identity.Address, s.api); err != nil {
+		return err
+	}
+	if err := r.catchUp(ctx, identity.Address); err != nil {
+		return err
+	}
+	if err := r.secure(port); err != nil {
+		return err
+	}
+
+	running, stop := context.WithCancel(context.Background())
+	var leading sync.WaitGroup
+	firstTerm := make(chan error, 1)
+	leading.Go(func() { r.leadWhenElected(running, firstTerm) })
+	s.onClose(func() {
+		stop()
+		leading.Wait()
+	})
+	s.serve(port, r.relay)
+	s.onClose(r.node.StepDown)
+	if s.IsOneOfSeveral = len(r.node.Members()) > 1; s.IsOneOfSeveral {
+		return nil
+	}
+	select { // with nobody else to lead, it starts as a single server does
+	case err := <-firstTerm:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *replicated) servePeers(address string, standby *handlers.Server) (err error) {
+	uploads, results := files.Dirs(files.DirName)
+	layout := mirror.Layout{
+		Dir: r.options.DataDir, Folders: output.DirName, Files: []string{uploads, results},
+		Incoming: filepath.Join(raftstore.DirName, "incoming"),
+	}
+	for _, shelf := range []string{output.DirName, results} { // what ends from now on reaches this server
+		if _, err := disk.OpenShelf(filepath.Join(layout.Dir, shelf)); err != nil {
+			return err
+		}
+	}
+	if r.keeper, err = mirror.NewKeeper(layout, r.node.CurrentTerm); err != nil {
+		return err
+	}
+	routes, err := operations()
+	if err != nil {
+		return err
+	}
+	standby.Authority = &auth.Authority{Now: time.Now, Credentials: func() *record.Credentials {
+		saved, _ := r.node.Credentials() // with none, every token is refused
+		return saved
+	}}
+	r.relay = handlers.NewRelay(address, r.node.Leader, r.node.Client().Transport, standby.Handler(routes))
+	r.node.Serve(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		// The relay marks all that it forwards, so no client's call can pass for a peer's own.
+		switch {
+		case request.Header.Get("X-Forwarded-Proto") != "":
+			r.relay.ServeForwarded(w, request)
+		case strings.HasPrefix(request.URL.Path, mirror.Prefix):
+			r.keeper.ServeHTTP(w, request)
+		default:
+			r.node.ServeStatus(w)
+		}
+	}))
+	return nil
+}
+
+// catchUp returns once a server that is joining has the cluster's data and a vote.
+func (r *replicated) catchUp(ctx context.Context, address string) error {
+	for note := time.Tick(catchUpNote); !r.node.Votes(); {
+		select {
+		case <-time.After(catchUpPoll):
+		case <-note:
+			r.options.Log.Warn("waiting to be sent the cluster's data: see that the leader can reach this address, "+
+				"and that `bobbin servers` lists it", "address", address)
+		case <-r.node.Failed().Done():
+			return context.Cause(r.node.Failed())
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (r *replicated) secure(port *endpoint) error {
+	if r.options.CertFile != "" {
+		return nil
+	}
+	saved, err := r.node.Credentials()
+	if err != nil {
+		return err
+	}
+	ca, err := certs.ParseCA(saved.CA)
+	if err != nil {
+		return err
+	}
+	return port.useCA(ca, r.options)
+}
+
+// leadWhenElected offers firstTerm how the start of each term went.
+func (r *replicated) leadWhenElected(ctx context.Context, firstTerm chan<- error) {
+	report := func(err error) {
+		select {
+		case firstTerm <- err:
+		default:
+		}
+	}
+	for {
+		term, err := r.node.AwaitTerm(ctx)
+		if err != nil {
+			report(err)
+			return
+		}
+		if err := r.lead(ctx, term, func() { report(nil) }); err != nil && term.Lasts.Err() == nil {
+			report(err)
+			r.options.Log.Error("this server was elected, but cannot lead", "error", err)
+			r.node.StepDown()
+			time.Sleep(leadAgain)
+		}
+	}
+}
+
+func (r *replicated) lead(ctx context.Context, term *raftstore.Term, started func()) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(term.Lasts, cancel)()
+	peers := r.node.Client()
+	defer peers.CloseIdleConnections()
+	copies, err := r.keeper.Lead(ctx, mirror.Options{Term: term.Number, Stamp: term.Began, Peers: r.peers, Client: peers, Log: r.options.Log})
+	if err != nil {
+		return err
+	}
+	defer copies.Close()
+
+	options, on := r.options, backing{store: term, backup: term.Backup, mirror: copies}
+	if len(r.node.Members()) > 1 {
+		// Each server's file may differ, and a failover must not change the configuration.
+		options.ConfigFile, on.gateLimit = "", failoverGate
+		if r.options.ConfigFile != "" {
+			options.Log.Warn("--config is not applied in a cluster of several servers: use `bobbin config apply`")
+		}
+	}
+	leader := newServer(options)
+	defer leader.Close()
+	leader.api.Servers = members{r.node}
+	handler, err := leader.begin(ctx, options, on, new(r.port), r.configText)
+	if err != nil {
+		return err
+	}
+	started()
+	r.relay.Lead(ctx, handler)
+	return nil
+}
+
+func (r *replicated) peers() (peers []mirror.Peer) {
+	for _, member := range r.node.Peers() {
+		peers = append(peers, mirror.Peer{ID: member.ID, Address: member.Address, Voter: member.Voter})
+	}
+	return peers
+}
