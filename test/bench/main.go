@@ -37,6 +37,8 @@ var benchmarks = []benchmark{
 	{"run", runLatency},
 	{"idle", idleMemory},
 	{"output", outputStream},
+	{"failover", failover},
+	{"replicated", replicatedThroughput},
 	{"lifecycles", lifecycles},
 	{"waiting", waiting},
 	{"large", large},
@@ -125,7 +127,10 @@ func (t *trial) cleanUp() {
 
 // cluster starts a server and one node, and runs a job so that nothing is measured cold.
 func (t *trial) cluster() *harness.Cluster {
-	c := harness.StartCluster(t, "")
+	return t.warm(harness.StartCluster(t, ""))
+}
+
+func (t *trial) warm(c *harness.Cluster) *harness.Cluster {
 	c.StartAgent("bench", "--vcores", fmt.Sprint(slots), "--memory", "64Gi")
 	c.MustRun("run", "--", "true")
 	return c
