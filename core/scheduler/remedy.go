@@ -10,11 +10,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
-// The bounds on the search for a remedy.
-const (
-	maxQueuesTried = 16
-	maxThreats     = 32
-)
+const maxQueuesTried = 16
 
 // remedy returns the smallest change with which the class would be granted in the next round, or nil.
 func (q *inquiry) remedy(c *class) *explain.Remedy {
@@ -179,107 +175,4 @@ func (q *inquiry) elsewhere(c *class) *explain.Remedy {
 		}
 	}
 	return nil
-}
-
-// wouldStartIn supposes for a moment that the class's application had this queue and priority.
-func (q *inquiry) wouldStartIn(c *class, to *queue, priority int) bool {
-	a := c.app
-	var woken []*class // a running application that leaves a queue lets a held one start
-	for other := range q.held.All {
-		if a.state == appRunning && to != a.queue && len(woken) <= maxThreats {
-			woken = append(woken, other.firstClasses(maxThreats)...)
-		}
-	}
-	if len(woken) > maxThreats || slices.ContainsFunc(a.waitingClasses(), func(own *class) bool {
-		return own.reservation != nil && (own != c || own.reservation.claimOn == nil && to != a.queue)
-	}) {
-		return false
-	}
-	from, was := a.queue, a.priority
-	defer func() { a.queue, a.priority = from, was }()
-	a.queue, a.priority = to, priority
-	for _, own := range a.accounts {
-		leaf := to.accounts[own.pool.number]
-		user := leaf.users[a.user]
-		if user == nil {
-			user = q.newUser(leaf, a.user)
-			user.serial, user.turn = q.serial+1, own.turn
-		}
-		defer own.countUnder(own.parent)
-		own.countUnder(user)
-	}
-	return q.wouldStart(c, c, woken)
-}
-
-// countUnder moves an application's amounts to another user's account, and leaves the line as it is.
-func (a *account) countUnder(user *account) {
-	a.addToAncestors(-1)
-	a.parent, a.queue = user, user.queue
-	a.addToAncestors(1)
-}
-
-// wouldStart reports whether c, in the place of was, passes the round's checks with room that nobody can take first.
-func (q *inquiry) wouldStart(c, was *class, woken []*class) bool {
-	a := c.app
-	if a.state != appRunning && !q.runningLimit(a, a.queue, nil).passed() || !q.limits(c).passed() ||
-		q.slotsNow(c, func(*Node) bool { return true }) < c.batch() {
-		return false
-	}
-	line, _ := q.inLine()
-	if a.state != appRunning {
-		woken = append(woken, a.firstClasses(maxRivals)...)
-	}
-	var threats []*class
-	for _, other := range slices.Concat(line, woken) {
-		if other != was && q.threatens(other, c) {
-			if threats = append(threats, other); len(threats) > maxThreats {
-				return false
-			}
-		}
-	}
-	return q.limitsLeaveRoom(c, threats) && q.slotsNow(c, func(n *Node) bool {
-		return !slices.ContainsFunc(threats, func(other *class) bool { return other.covets(n) }) &&
-			!slices.ContainsFunc(n.running, func(al *Allocation) bool { return al.resizeTo != nil })
-	}) >= c.batch()
-}
-
-// threatens reports whether the other class might take or reserve something before c has its turn.
-func (q *inquiry) threatens(other, c *class) bool {
-	mayOvertake := c.master && !other.master && other.app.priority >= c.app.priority // if the master would shut it out
-	if other.reservation == nil && other.pool == c.pool && !mayOvertake && compareTurns(other, c) > 0 {
-		return false
-	}
-	o := q.limits(other)
-	return o.passed() || o.at.held != vector{} && o.cause != masterShare || o.cause != masterShare && o.have > 0 && c.account.isUnder(o.at)
-}
-
-// covets reports whether the class would take a node's room, or reserve it.
-func (c *class) covets(n *Node) bool {
-	room := n.free
-	if r := c.reservation; r == nil || r.claimOn != nil {
-		room = n.capacity.Beyond(&n.masters)
-	}
-	return c.size.Fits(&room) && slices.Contains(c.sources(), n.pool)
-}
-
-// limitsLeaveRoom reports whether c stays within its limits if the threats get all that they want.
-func (q *inquiry) limitsLeaveRoom(c *class, threats []*class) bool {
-	everything := resource.Everything()
-	for a := c.account.parent; a != nil; a = a.parent {
-		need, shared := c.size.Times(c.batch()), false
-		for _, other := range threats {
-			if c.master && other.master && other.pool == c.pool {
-				return false
-			}
-			if other.account.isUnder(a) && (other.reservation == nil || other.reservation.claimOn != nil || other.pool != c.pool) {
-				need.Add(new(other.size.Times(other.waiting)))
-				need.LowerTo(&everything)
-				shared = true
-			}
-		}
-		if shared && a.limited && !q.maxLimit(c, a, &need).passed() {
-			return false
-		}
-	}
-	return true
 }

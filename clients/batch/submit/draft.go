@@ -136,13 +136,23 @@ func Again(ctx context.Context, c *client.Client, id api.AppID) (*Draft, error) 
 // Check returns the server's verdict on a task, or the refusal that the job would meet.
 // A task that may grow is also checked at its largest.
 func (d *Draft) Check(ctx context.Context, c *client.Client) (api.AskVerdict, error) {
-	check := api.AskCheck{Name: d.Submission.Name, Queue: d.Submission.Queue, Ask: d.Job.Ask}
+	return d.check(ctx, c, false)
+}
+
+// Rehearse is Check, with an explanation of whether the job would start now.
+func (d *Draft) Rehearse(ctx context.Context, c *client.Client) (api.AskVerdict, error) {
+	return d.check(ctx, c, true)
+}
+
+func (d *Draft) check(ctx context.Context, c *client.Client, explain bool) (api.AskVerdict, error) {
+	sub := &d.Submission
+	check := api.AskCheck{Name: sub.Name, Queue: sub.Queue, Priority: sub.Priority, Master: sub.Master.Resources, Ask: d.Job.Ask, Explain: explain}
 	check.Ask.ID, check.Ask.Count = "tasks", d.Job.ToRun()
 	verdict, err := client.Decode[api.AskVerdict](c.CheckAsk(ctx, check))
 	if err != nil || d.Job.Policy.MaxMemory == 0 {
 		return verdict, err
 	}
-	check.Ask.Resources.MemoryMiB = int64(d.Job.Policy.MaxMemory)
+	check.Ask.Resources.MemoryMiB, check.Explain = int64(d.Job.Policy.MaxMemory), false
 	if err := client.Done(c.CheckAsk(ctx, check)); err != nil {
 		return verdict, fmt.Errorf("--max-memory: %w", err)
 	}

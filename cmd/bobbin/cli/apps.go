@@ -23,7 +23,7 @@ const (
 )
 
 func appCommands() []*cobra.Command {
-	return []*cobra.Command{appsCommand(), statusCommand(), waitCommand(), killCommand(), moveCommand(), topCommand()}
+	return []*cobra.Command{appsCommand(), statusCommand(), explainCommand(), waitCommand(), killCommand(), moveCommand(), topCommand(), activitiesCommand()}
 }
 
 // appStateWords are the words that lead a row, and "active" for the three that come before an outcome.

@@ -52,6 +52,7 @@ func configCheckCommand() *cobra.Command {
 }
 
 func configApplyCommand() *cobra.Command {
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
 		Short: "Replace the running server's configuration, all or nothing",
@@ -64,6 +65,9 @@ func configApplyCommand() *cobra.Command {
 			if strings.TrimSpace(text) == "" {
 				return fmt.Errorf("%s is empty: to drop every queue and setting, write {} in it", args[0])
 			}
+			if dryRun {
+				return previewConfig(cmd, c, text)
+			}
 			list, err := client.Decode[api.QueueList](c.ApplyConfig(cmd.Context(), api.Config{Yaml: text}))
 			if err != nil {
 				return err
@@ -71,6 +75,7 @@ func configApplyCommand() *cobra.Command {
 			return showQueues(cmd, list)
 		}),
 	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what would start, be preempted or be stranded")
 	addJSONFlag(cmd)
 	return cmd
 }

@@ -32,6 +32,7 @@ const (
 // jobRun takes a draft through submission to its outcome.
 type jobRun struct {
 	detach bool
+	dryRun bool
 	lease  time.Duration
 	view   batch.View
 
@@ -45,6 +46,7 @@ type jobRun struct {
 
 func (j *jobRun) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&j.detach, "detach", false, "print the application's id and return")
+	flags.BoolVar(&j.dryRun, "dry-run", false, "say whether the job would start now, and submit nothing")
 	flags.Var(durationFlag(&j.lease), "kill-on-disconnect", "kill the job if this command is silent for so long; change it with =, as in --kill-on-disconnect=2m")
 	flags.Lookup("kill-on-disconnect").NoOptDefVal = defaultLease
 }
@@ -54,6 +56,9 @@ func (j *jobRun) note(format string, args ...any) {
 }
 
 func (j *jobRun) run(cmd *cobra.Command) error {
+	if j.dryRun {
+		return j.rehearse(cmd)
+	}
 	ctx := cmd.Context()
 	j.screen = newScreen()
 	if err := j.prepare(ctx); err != nil {

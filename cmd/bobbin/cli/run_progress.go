@@ -24,6 +24,7 @@ const (
 func (j *jobRun) showProgress(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var shown sync.WaitGroup
+	shown.Go(func() { j.explainWaits(ctx) })
 	if canDrawBar() {
 		shown.Go(func() { everyTick(ctx, barInterval, func() { j.drawBar(ctx) }) })
 	} else {
