@@ -20,9 +20,10 @@ chaos:
 bench:
 	go run ./test/bench $(BENCH)
 
-lint: lint-windows
+lint:
 	go vet ./...
 	GOOS=darwin go vet ./...
+	GOOS=windows go vet ./cmd/bobbin
 	$(LINT) run
 	linter="$$($(LINT:tool=tool -n))" && cd test/browser && "$$linter" run
 

@@ -37,8 +37,7 @@ type localRun struct{ client *client.Client }
 var errLocal = needsUnix("--local")
 
 func startLocalRun(*cobra.Command, bool) (*localRun, error)          { return nil, errLocal }
-func resumeLocalRun(*cobra.Command, string, bool) (*localRun, error) { return nil, errLocal }
-func findLocalRun(ids.App) (dir string, kept bool)                   { return "", false }
+func resumeLocalRun(*cobra.Command, runDir, bool) (*localRun, error) { return nil, errLocal }
 
 func connectToLocalRun(*cobra.Command, ids.App) (*client.Client, func(), error) { return nil, nil, nil }
 

@@ -20,7 +20,6 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
-	"github.com/bobbin-cluster/bobbin/core/ids"
 )
 
 // Each `run --local` keeps its data in a directory of its own, to which a link named
@@ -34,44 +33,12 @@ const (
 	runDirPrefix  = "run-"
 	runOwnerLock  = "owner.lock"  // held by the process that serves the directory
 	runGuestsLock = "guests.lock" // shared by the commands that use that process's server
-	runLoginFile  = "login.json"  // how guests connect; left behind only by a process that was killed
 	runLimitsFile = "limit-memory"
 
 	lockInterval = 10 * time.Millisecond
 	// guestGrace is how long a run that is over serves on for a `wait` or a `logs -f`.
 	guestGrace = 5 * time.Second
 )
-
-// runDir is the data directory of one local run and its retries.
-type runDir string
-
-func (d runDir) path(name string) string { return filepath.Join(string(d), name) }
-
-func (d runDir) has(name string) bool {
-	_, err := os.Stat(d.path(name))
-	return err == nil
-}
-
-func localHistory() (string, error) {
-	state := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(state) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		state = filepath.Join(home, ".local", "state")
-	}
-	return filepath.Join(state, "bobbin", "local"), nil
-}
-
-func findLocalRun(id ids.App) (dir runDir, kept bool) {
-	history, err := localHistory()
-	if err != nil {
-		return "", false
-	}
-	path, err := filepath.EvalSymlinks(filepath.Join(history, id.String()))
-	return runDir(path), err == nil
-}
 
 // remember lets later commands find an application.
 func (l *localRun) remember(app api.AppID) error {

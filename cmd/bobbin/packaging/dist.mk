@@ -11,7 +11,7 @@ NATIVE_ARCH = $(shell go env GOARCH)
 RELEASE_BUILD = CGO_ENABLED=0 go build $(TRIMPATH) -buildvcs=false \
 	-ldflags '-s -w -X github.com/bobbin-cluster/bobbin/cmd/bobbin/cli.stamp=$(VERSION)'
 
-.PHONY: install dist lint-windows test-install
+.PHONY: install dist test-install
 
 install:
 	$(RELEASE_BUILD) -o bin/release/bobbin ./cmd/bobbin
@@ -27,11 +27,6 @@ dist:
 		if [ $$GOOS = linux ]; then $(PACKAGING)/build-deb $$program $$GOARCH '$(VERSION)' dist; fi; \
 	done
 	cd dist && sha256sum bobbin* >SHA256SUMS
-
-# Compiling for Windows takes minutes. This finds the usual mistake, a file that lacks its build tag, in a second.
-lint-windows:
-	packages="$$(GOOS=windows go list -deps ./cmd/bobbin)" && \
-		! echo "$$packages" | grep -E '/(bobbin/(persistence|handlers|clients/agent)|renameio/v2)$$'
 
 test-install:
 	$(MAKE) dist PLATFORMS=linux-$(NATIVE_ARCH)
