@@ -37,6 +37,7 @@ type capacityQueue struct {
 	flexible bool // it is a template of the newer kind of auto-creation
 
 	submitters  accessList
+	policy      setting // how a parent orders its children
 	labels      []string
 	claims      map[string]*claim // by partition
 	maxLifetime duration
@@ -88,11 +89,12 @@ func (c *capacityImporter) cluster() {
 	c.out.Root.MasterShare = c.masterShare
 	c.note(masters.key, "masters' share is now of a queue's maximum, however busy its siblings are, and is not divided among users")
 
-	if calculator := c.get(capacityPrefix + "resource-calculator"); !strings.HasSuffix(strings.ToLower(calculator.word()), "dominantresourcecalculator") {
-		if calculator.stated && !strings.HasSuffix(strings.ToLower(calculator.word()), "defaultresourcecalculator") {
-			c.fail(calculator.key, "%.200q is not DefaultResourceCalculator or DominantResourceCalculator", calculator.word())
-		}
+	switch calculator := c.get(capacityPrefix + "resource-calculator"); calculator.class() {
+	case "dominantresourcecalculator":
+	case "defaultresourcecalculator", "":
 		c.noteMemoryOnly(calculator.key)
+	default:
+		c.fail(calculator.key, "%.200q is not DefaultResourceCalculator or DominantResourceCalculator", calculator.word())
 	}
 	c.enforcesACLs = c.flag(c.get("yarn.acl.enable"), !c.hasSite)
 
@@ -140,11 +142,8 @@ func (c *capacityImporter) grow(q *capacityQueue) {
 	}
 	template := &capacityQueue{queue: &queue{}, path: q.path + ".*", parent: q}
 	older, newer := c.of(q, "auto-create-child-queue.enabled"), c.of(q, "auto-queue-creation-v2.enabled")
-	if c.flag(older, false) && len(q.children) > 0 {
-		c.note(older.key, "had no effect in YARN on a queue that lists children, so it is left out")
-	}
 	switch prefix := q.prefixes[0]; {
-	case c.flag(older, false) && len(q.children) == 0:
+	case c.flag(older, false):
 		template.prefixes = []string{prefix + "leaf-queue-template."}
 		c.note(older.key, "when there are more such queues than guarantees to go round, all shrink in proportion; YARN gave the latest none")
 	case c.flag(newer, false):
@@ -195,7 +194,10 @@ func (c *capacityImporter) configure(q *capacityQueue) {
 }
 
 func (c *capacityImporter) queuePriorities(q *capacityQueue) {
-	switch policy := c.of(q, "ordering-policy"); strings.ToLower(policy.word()) {
+	if q.policy = c.of(q, "ordering-policy"); !q.policy.stated && q.parent != nil {
+		q.policy = q.parent.policy
+	}
+	switch policy := q.policy; strings.ToLower(policy.word()) {
 	case "", "utilization":
 	case "priority-utilization":
 		for _, child := range q.children {

@@ -37,7 +37,8 @@ func (c *capacityImporter) divide(parent *capacityQueue, label string, siblings 
 	}
 	open := slices.ContainsFunc(siblings, func(q *capacityQueue) bool { return q.flexible })
 	for _, name := range namesIn(stated...) {
-		c.resolve(claims, name, open)
+		c.resolve(listed, name, open)
+		c.resolve(claims[len(listed):], name, open) // the template, which comes last
 	}
 	// Weights read better, but they are not preempted for, and they hand on what a maximum cuts off.
 	keepsWeights := label == "" && !c.out.Preemption.Enabled && !slices.ContainsFunc(claims, func(own *claim) bool {
@@ -104,6 +105,10 @@ func (c *capacityImporter) checkLegacy(parent *capacityQueue, label string, clai
 		if label == "" && len(claims) > 0 && claims[0].stated[rest].unit == percent && !allowsZero && (parent.parent == nil || above.value > 0) {
 			c.fail(claims[0].key, "the capacities under %s add up to 0, and must add up to 100", parent.path)
 		}
+	case label == "" && above.unit != unstated && (above.unit == amount) != (first.stated.of(resource.Memory).unit == amount):
+		c.fail(first.key, "must be amounts if and only if the capacity of %s is, unless %slegacy-queue-mode.enabled=false", parent.path, capacityPrefix)
+	case label == "" && above == part{unit: percent} && first.stated[rest].unit == percent && !allowsZero:
+		c.fail(first.key, "must be 0, as the capacity of %s is", parent.path)
 	case first.stated[rest].unit == percent && math.Abs(sum-100) > percentSlack:
 		c.fail(first.key, "the capacities under %s add up to %.6g, and must add up to 100", parent.path, sum)
 	case first.stated.of(resource.Memory).unit == amount && above.unit == amount && above.value > 0 && sum > above.value:

@@ -44,13 +44,13 @@ func (c *capacityImporter) usualFactor(q *capacityQueue) float64 {
 }
 
 func (c *capacityImporter) leafOrdering(q *capacityQueue, userMinimum float64) {
-	switch policy := c.of(q, "ordering-policy"); strings.ToLower(policy.word()) {
-	case "", "fifo", "fifo-with-partitions", "fifo-for-pending-apps":
+	switch policy := c.of(q, "ordering-policy"); policy.class() {
+	case "", "fifo", "fifoorderingpolicy", "fifo-with-partitions", "fifo-for-pending-apps":
 		if userMinimum < 100 {
 			q.UserMinimum = percentage(userMinimum)
 			c.note(q.path, "minimum-user-limit-percent is now an order, not a cap: users above it yield to the others, and no room stays idle for it")
 		}
-	case "fair":
+	case "fair", "fairorderingpolicy":
 		if q.Ordering = config.FairApps; userMinimum < 100 {
 			q.Ordering = config.Fair
 			c.note(q.path, "with fair ordering and a minimum-user-limit-percent, its users now share equally, however many they are")
@@ -93,8 +93,8 @@ func (c *capacityImporter) userMax(q *capacityQueue, factor float64) {
 func (c *capacityImporter) appLimits(q *capacityQueue, userMinimum, factor float64) {
 	stated := c.of(q, "maximum-applications")
 	most := c.integer(stated, -1)
-	if most < 0 {
-		most = c.integer(c.get(capacityPrefix+"global-queue-max-application"), -1)
+	if usual := c.integer(c.get(capacityPrefix+"global-queue-max-application"), -1); most < 0 && usual > 0 {
+		most = min(usual, c.maxApps)
 	}
 	if most < 0 {
 		var largest float64

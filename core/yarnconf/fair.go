@@ -159,10 +159,10 @@ func (f *fairImporter) configure(q, above *fairQueue, usual fairDefaults) {
 	f.entitle(q, above, usual)
 	f.order(q, above, cmp.Or(q.take("schedulingPolicy", "schedulingMode"), usual.policy))
 	f.preemption(q, above)
-	if !q.isParent {
-		if own := q.take("maxAMShare"); own.stated && !maps.Equal(f.readMasterShare(own, 0), f.masterShare) {
-			q.MasterShare = f.readMasterShare(own, 0)
-		}
+	if own := q.take("maxAMShare"); own.stated && q.isParent {
+		f.fail(own.key, "is for leaves only, and %s is a parent", q.path)
+	} else if own.stated && !maps.Equal(f.readMasterShare(own, 0), f.masterShare) {
+		q.MasterShare = f.readMasterShare(own, 0)
 	}
 	var entitlements []*entitlement
 	for _, child := range q.children {
@@ -228,10 +228,8 @@ func (f *fairImporter) entitle(q, above *fairQueue, usual fairDefaults) {
 }
 
 func (f *fairImporter) order(q, above *fairQueue, s setting) {
-	q.policy = cmp.Or(strings.ToLower(s.word()), "fair")
-	if class := strings.LastIndex(q.policy, "."); class >= 0 {
-		q.policy = map[string]string{"fairsharepolicy": "fair", "dominantresourcefairnesspolicy": "drf", "fifopolicy": "fifo"}[q.policy[class+1:]]
-	}
+	short := map[string]string{"": "fair", "fairsharepolicy": "fair", "dominantresourcefairnesspolicy": "drf", "fifopolicy": "fifo"}
+	q.policy = cmp.Or(short[s.class()], s.class())
 	switch {
 	case !slices.Contains([]string{"fair", "drf", "fifo"}, q.policy):
 		f.fail(s.key, "%.200q is not fair, drf or fifo", s.word())

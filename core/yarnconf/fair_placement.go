@@ -50,6 +50,7 @@ func (f *fairImporter) placementRules() (rules []*element) {
 	undeclared := f.flag(f.get(fairPrefix+"allow-undeclared-pools"), true)
 	if policy := f.top.elements[policyElement]; policy != nil {
 		f.top.take(policyElement)
+		f.checkReach(policy)
 		return policy.children
 	}
 	add := func(name string, create bool) {
@@ -63,6 +64,24 @@ func (f *fairImporter) placementRules() (rules []*element) {
 		add("default", true)
 	}
 	return rules
+}
+
+// checkReach refuses a policy unless its last rule, and no other, places every application.
+func (f *fairImporter) checkReach(policy *element) {
+	if len(policy.children) == 0 {
+		f.fail(policy.String(), "has no rule")
+	}
+	for i, e := range policy.children {
+		isFinal := ruleName(e) == "reject" || ruleTarget(e) != "" && creates(e) && (len(e.children) == 0 || creates(e.children[0]))
+		switch isLast := i == len(policy.children)-1; {
+		case ruleTarget(e) == "" && len(e.children) == 0 && ruleName(e) != "reject" && ruleName(e) != "specified":
+			f.fail(e.String(), "%.60q is not a placement rule", e.attributes["name"])
+		case isFinal && !isLast && !f.flag(f.get(fairPrefix+"no-terminal-rule.check"), false):
+			f.fail(e.String(), "places every application, so the rules after it can never be reached")
+		case isLast && !isFinal:
+			f.fail(e.String(), "is the last rule, and can leave an application without a queue: end with default or reject")
+		}
+	}
 }
 
 func ruleName(e *element) string { return strings.ToLower(strings.TrimSpace(e.attributes["name"])) }
@@ -134,7 +153,7 @@ func (f *fairImporter) fairRule(root *fairQueue, e *element, r rule) {
 	case r.Queue == "" && len(e.children) > 0 && ruleName(e.children[0]) == "specified":
 		f.note(e.String(), "is left out: a rule cannot make a queue below the one that the submitter names")
 	case r.Queue == "":
-		f.fail(e.String(), "%.60q is not a placement rule, or holds one that names no queue", e.attributes["name"])
+		f.fail(e.String(), "is not a rule that names a queue, or holds one that is not")
 	case !strings.Contains(r.Queue, "{"):
 		f.fixedRule(root, e, r)
 	case parent == nil && !strings.Contains(parentOf(r.Queue), "{"):

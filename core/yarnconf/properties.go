@@ -61,6 +61,12 @@ type setting struct {
 
 func (s setting) word() string { return strings.TrimSpace(s.text) }
 
+// class returns a word in lower case, or the name of a Java class without its package.
+func (s setting) class() string {
+	word := strings.ToLower(s.word())
+	return word[strings.LastIndex(word, ".")+1:]
+}
+
 func (s setting) list() (words []string) {
 	for word := range strings.FieldsFuncSeq(s.text, func(r rune) bool { return r == ',' || r == '\n' }) {
 		if word = strings.TrimSpace(word); word != "" {
@@ -76,7 +82,8 @@ func (im *importer) get(keys ...string) setting {
 	for _, key := range keys {
 		if p := im.properties[key]; p != nil {
 			if p.read = true; !found.stated {
-				found = setting{key: key, text: im.substitute(p), stated: true}
+				p.value = im.substitute(p)
+				found = setting{key: key, text: p.value, stated: true}
 			}
 		}
 	}

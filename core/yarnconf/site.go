@@ -23,7 +23,7 @@ const (
 func (im *importer) scheduler() config.Policy {
 	class := im.get(managerPrefix + "scheduler.class")
 	policy := config.Capacity
-	switch name := strings.ToLower(class.word()); {
+	switch name := class.class(); {
 	case strings.HasSuffix(name, "fairscheduler"), !class.stated && im.allocations != nil && im.properties[rootQueuesKey] == nil:
 		policy = config.Fair
 	case strings.HasSuffix(name, "fifoscheduler"):
@@ -57,7 +57,7 @@ func (im *importer) site() {
 	out.Root.MaxPriority = new(max(0, im.integer(im.get(maxPriorityKey), 0)))
 	im.note(maxPriorityKey, "YARN lowered a priority above %d; now it is refused (root.maxPriority)", *out.Root.MaxPriority)
 	if !im.hasSite {
-		im.note("yarn-site.xml", "was not given, so container sizes, priorities and preemption have YARN's defaults")
+		im.note("yarn-site.xml", "was not given, so container sizes, priorities and preemption have YARN's defaults, and access lists count as enforced")
 	}
 }
 
