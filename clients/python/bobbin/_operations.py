@@ -13,6 +13,22 @@ class Operations(Transport):
         """Check that the server is up."""
         return self._text("GET", "/healthz")
 
+    def get_readiness(self) -> str:
+        """Check that the server can save and answer calls."""
+        return self._text("GET", "/readyz")
+
+    def get_metrics(self) -> str:
+        """Read the metrics in Prometheus's text format."""
+        return self._text("GET", "/metrics")
+
+    def get_profile(self, profile: str, *, seconds: int | None = None) -> Iterator[bytes]:
+        """Take a profile for `go tool pprof`."""
+        return self._stream("GET", f"/debug/pprof/{segment(profile)}", query={"seconds": seconds})
+
+    def stream_events(self, *, last_event_id: str | None = None, app: models.AppID | None = None, kind: list[models.EventKind] | None = None) -> Iterator[bytes]:
+        """Follow changes to applications, containers and nodes."""
+        return self._stream("GET", "/v1/events", query={"app": app, "kind": kind}, header={"Last-Event-ID": last_event_id})
+
     def get_contract(self) -> Iterator[bytes]:
         """Read this contract."""
         return self._stream("GET", "/openapi.yaml")
@@ -36,6 +52,10 @@ class Operations(Transport):
     def kill_app(self, id: models.AppID) -> models.App:
         """Kill an application."""
         return self._json("POST", f"/v1/apps/{segment(id)}/kill")
+
+    def explain_app(self, id: models.AppID) -> models.Explanation:
+        """Say why an application waits, or how it ended."""
+        return self._json("GET", f"/v1/apps/{segment(id)}/explain")
 
     def renew_lease(self, id: models.AppID) -> models.App:
         """Keep an application with `leaseMs` alive."""
@@ -141,6 +161,10 @@ class Operations(Transport):
         """Download an uploaded file."""
         return self._stream("GET", f"/v1/files/{segment(sha256)}", query={"container": container})
 
+    def download_task_results(self, id: models.AppID, task: models.TaskIndex) -> Iterator[bytes]:
+        """Download the last result files that a task handed in."""
+        return self._stream("GET", f"/v1/apps/{segment(id)}/tasks/{segment(task)}/results")
+
     def upload_results(self, id: models.ContainerID, body: bytes) -> None:
         """Hand in the files that a launch's `collect` matched."""
         return self._empty("PUT", f"/v1/containers/{segment(id)}/results", content=body, content_type="application/x-tar")
@@ -169,12 +193,28 @@ class Operations(Transport):
         """Replace the configuration, all or nothing."""
         return self._json("PUT", "/v1/config", json=body)
 
+    def preview_config(self, body: models.Config) -> models.ConfigPreview:
+        """Try a configuration on a copy of the live state."""
+        return self._json("POST", "/v1/config/preview", json=body)
+
+    def get_activities(self, *, app: models.AppID | None = None, node: models.NodeID | None = None) -> models.ActivityTree:
+        """Show what the scheduler makes of each waiting ask now."""
+        return self._json("GET", "/v1/activities", query={"app": app, "node": node})
+
+    def record_activities(self, body: models.RecordingRequest) -> None:
+        """Record the next rounds in which the scheduler tries anything."""
+        return self._empty("PUT", "/v1/activities/recording", json=body)
+
+    def get_recording(self) -> models.Recording:
+        """Read the caller's recording."""
+        return self._json("GET", "/v1/activities/recording")
+
     def get_backup(self) -> Iterator[bytes]:
         """Download a consistent copy of the database."""
         return self._stream("GET", "/v1/backup")
 
     def create_token(self, body: models.TokenRequest) -> models.IssuedToken:
-        """Issue an admin, user or join token."""
+        """Issue an admin, user, monitor or join token."""
         return self._json("POST", "/v1/tokens", json=body)
 
     def list_tokens(self, *, user: str | None = None, limit: int | None = None, page: str | None = None) -> models.TokenList:
@@ -196,3 +236,19 @@ class Operations(Transport):
     def list_audit(self, *, limit: int | None = None, page: str | None = None) -> models.AuditList:
         """List the changes that people made, newest first."""
         return self._json("GET", "/v1/audit", query={"limit": limit, "page": page})
+
+    def list_servers(self) -> models.ServerList:
+        """List the servers."""
+        return self._json("GET", "/v1/servers")
+
+    def add_server(self, body: models.ServerJoin) -> models.ServerJoined:
+        """Let another server join."""
+        return self._json("POST", "/v1/servers", json=body)
+
+    def remove_server(self, id: models.Label) -> models.ServerList:
+        """Take a server out of the cluster."""
+        return self._json("DELETE", f"/v1/servers/{segment(id)}")
+
+    def transfer_leadership(self, id: models.Label) -> models.ServerList:
+        """Hand the leadership to this server."""
+        return self._json("POST", f"/v1/servers/{segment(id)}/lead")

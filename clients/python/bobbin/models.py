@@ -169,6 +169,8 @@ class TaskCounts(TypedDict):
     """Counts tasks, not tries. A failed task that is running again counts as running."""
 
     total: int
+    skipped: NotRequired[int]
+    """Those of the total that were never meant to run."""
     running: int
     succeeded: int
     failed: int
@@ -196,13 +198,76 @@ class Usage(TypedDict):
     """The highest of any container but the master's."""
 
 
-class AskVerdict(TypedDict):
+Verdict: TypeAlias = Literal["NOT_WAITING", "NOT_YET", "NEVER", "ENDED"]
+"""NEVER means not until the cluster, the configuration or the ask changes."""
+
+
+class Cause(TypedDict):
+    """The check that decided."""
+
+    code: str
+    """A stable name."""
+    diagnostic: str
+    """One line."""
+    details: NotRequired[str]
+    resource: NotRequired[str]
+    """The resource that the numbers count. Memory is in MiB."""
+    numbers: NotRequired[dict[str, float]]
+    """Such as asked, used, limit and available."""
+    setting: NotRequired[str]
+    """The setting that binds."""
+    setAt: NotRequired[str]
+    """The queue that states it, or `default`."""
+
+
+class Rival(TypedDict):
+    appId: AppID
+    user: str
     queue: str
-    """Where the application would go."""
-    resources: Resources
-    fitsSomeNode: bool
-    """If not, the ask waits until a suitable node joins."""
-    largestAllocation: Total
+    waiting: int
+
+
+class Activity(TypedDict):
+    """One entry of the tree queue, application, request, nodes."""
+
+    level: Literal["QUEUE", "APP", "REQUEST", "NODES"]
+    name: str
+    """A queue's path, an application's id, an ask's id or a node's name."""
+    priority: NotRequired[Priority]
+    state: Literal["ACCEPTED", "SKIPPED", "REJECTED", "ALLOCATED", "RESERVED"]
+    cause: NotRequired[Cause]
+    count: NotRequired[int]
+    """The nodes that share the cause, or the containers of a request."""
+    nodes: NotRequired[list[str]]
+    """The first of those nodes."""
+    children: NotRequired[list[Activity]]
+    omitted: NotRequired[int]
+    """Children left out to keep the tree small."""
+
+
+class ActivityTree(TypedDict):
+    at: str
+    root: Activity
+
+
+class RecordingRequest(TypedDict):
+    rounds: int
+    app: NotRequired[AppID]
+    node: NotRequired[NodeID]
+
+
+class Recording(TypedDict):
+    rounds: list[ActivityTree]
+    remaining: int
+
+
+class AppEffect(TypedDict):
+    appId: AppID
+    name: str
+    user: str
+    queue: str
+    containers: int
+    reason: NotRequired[str]
 
 
 ContainerState: TypeAlias = Literal["ALLOCATED", "STARTING", "RUNNING", "COMPLETED"]
@@ -480,7 +545,7 @@ class OutputEvent(TypedDict):
     name: NotRequired[LogName]
     data: NotRequired[str]
     missed: NotRequired[int]
-    """This many bytes of the log are missing here."""
+    """This many bytes of the log are missing here. With no `containerId`, the application has outgrown its limit on output."""
     completed: NotRequired[Reason]
     """The container has ended, and no more of its bytes follow."""
     end: NotRequired[bool]
@@ -493,6 +558,28 @@ class Log(TypedDict):
     """Bytes that the container wrote."""
     kept: int
     """Bytes that can be read."""
+
+
+EventKind: TypeAlias = Literal["app", "container", "node", "reset"]
+"""`reset` means that events were missed, so that the follower must list what it needs again."""
+
+
+class ClusterEvent(TypedDict):
+    kind: EventKind
+    at: str
+    id: NotRequired[str]
+    """The application, container or node."""
+    state: NotRequired[str]
+    """Its new state, or REMOVED."""
+    appId: NotRequired[AppID]
+    nodeId: NotRequired[NodeID]
+    user: NotRequired[str]
+    queue: NotRequired[str]
+    finalStatus: NotRequired[FinalStatus]
+    settled: NotRequired[bool]
+    task: NotRequired[TaskIndex]
+    reason: NotRequired[Reason]
+    exitCode: NotRequired[int]
 
 
 class Gate(TypedDict):
@@ -542,7 +629,39 @@ class Config(TypedDict):
     """The text of a configuration file."""
 
 
-TokenRole: TypeAlias = Literal["admin", "user", "join"]
+class Member(TypedDict):
+    """One server of a cluster."""
+
+    id: str
+    url: NotRequired[str]
+    """Where clients reach it. It is known only while it answers."""
+    peerAddress: NotRequired[str]
+    """Where the other servers reach it."""
+    leader: bool
+    voter: bool
+    """False until it has caught up for the first time."""
+    reachable: bool
+    """It has just answered the leader."""
+    version: NotRequired[str]
+
+
+class ServerList(TypedDict):
+    servers: list[Member]
+
+
+class ServerJoin(TypedDict):
+    id: Label
+    peerAddress: str
+    """Where the other servers reach it."""
+
+
+class ServerJoined(TypedDict):
+    trust: str
+    """The secret certificate and key by which the servers know each other."""
+
+
+TokenRole: TypeAlias = Literal["admin", "user", "monitor", "join"]
+"""A monitor reads only metrics and events."""
 
 
 class TokenRequest(TypedDict):
@@ -673,6 +792,14 @@ class App(TypedDict):
 class AppList(TypedDict):
     apps: list[App]
     nextPage: NotRequired[str]
+
+
+class ConfigPreview(TypedDict):
+    queues: list[Queue]
+    started: list[AppEffect]
+    preempted: list[AppEffect]
+    stranded: list[AppEffect]
+    """Their queue is gone, or an ask of theirs could never be granted."""
 
 
 class ContainerStart(TypedDict):
@@ -910,6 +1037,8 @@ class Submission(TypedDict):
     """Wait, holding no room, until these have succeeded. If one does not, this application fails."""
     taskCount: NotRequired[int]
     """How many tasks there are, for views and `BOBBIN_TASK_COUNT`."""
+    skippedTasks: NotRequired[int]
+    """How many of them will not run, as in a retry. Views count against the rest."""
     attached: NotRequired[bool]
     """The submitter follows the output. While it does, a container waits for it instead of losing bytes to the log cap."""
 
@@ -917,5 +1046,55 @@ class Submission(TypedDict):
 class AskCheck(TypedDict):
     name: NotRequired[str]
     """The application's name, for placement rules."""
+    priority: NotRequired[Priority]
+    master: NotRequired[Resources]
+    """The size of its master, if it is to be managed."""
+    explain: NotRequired[bool]
+    """Also say whether it would start now."""
     queue: NotRequired[str]
     ask: Ask
+
+
+class Remedy(TypedDict):
+    """The smallest change with which the same checks pass now."""
+
+    summary: str
+    queue: NotRequired[str]
+    priority: NotRequired[Priority]
+    ask: NotRequired[Ask]
+    """The ask to make instead."""
+
+
+class Wait(TypedDict):
+    """Why an ask, and any others like it, waits."""
+
+    askId: str
+    waiting: int
+    resources: Resources
+    verdict: Verdict
+    summary: str
+    cause: Cause
+    ahead: NotRequired[list[Rival]]
+    """The first applications whose turn comes earlier."""
+    remedy: NotRequired[Remedy]
+    estimatedStart: NotRequired[str]
+    """Only where time limits allow an estimate."""
+
+
+class Explanation(TypedDict):
+    summary: str
+    """One sentence on what binds most."""
+    verdict: Verdict
+    cause: Cause
+    waits: list[Wait]
+    """The first 20 kinds of waiting ask, in the order of their turns."""
+
+
+class AskVerdict(TypedDict):
+    queue: str
+    """Where the application would go."""
+    resources: Resources
+    fitsSomeNode: bool
+    """If not, the ask waits until a suitable node joins."""
+    explanation: NotRequired[Explanation]
+    largestAllocation: Total

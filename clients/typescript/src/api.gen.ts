@@ -21,6 +21,78 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/readyz": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Check that the server can save and answer calls */
+        get: operations["getReadiness"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the metrics in Prometheus's text format */
+        get: operations["getMetrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/debug/pprof/{profile}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Take a profile for `go tool pprof` */
+        get: operations["getProfile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow changes to applications, containers and nodes
+         * @description Server-sent events, each with an id and one `ClusterEvent` as its data. Only saved changes are sent.
+         *     An id with no data keeps the connection alive, and is a place to resume from.
+         */
+        get: operations["streamEvents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/openapi.yaml": {
         parameters: {
             query?: never;
@@ -102,6 +174,26 @@ export interface paths {
          *     An application that has already ended is returned unchanged.
          */
         post: operations["killApp"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/apps/{id}/explain": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The application. */
+                id: components["parameters"]["AppID"];
+            };
+            cookie?: never;
+        };
+        /** Say why an application waits, or how it ended */
+        get: operations["explainApp"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -596,6 +688,31 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/apps/{id}/tasks/{task}/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The application. */
+                id: components["parameters"]["AppID"];
+                /** @description The task's index. */
+                task: components["schemas"]["TaskIndex"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Download the last result files that a task handed in
+         * @description For the owner, the application's master and administrators. It works after history has dropped the task's containers.
+         */
+        get: operations["downloadTaskResults"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/containers/{id}/results": {
         parameters: {
             query?: never;
@@ -692,6 +809,61 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/config/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Try a configuration on a copy of the live state */
+        post: operations["previewConfig"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/activities": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Show what the scheduler makes of each waiting ask now */
+        get: operations["getActivities"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/activities/recording": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the caller's recording */
+        get: operations["getRecording"];
+        /**
+         * Record the next rounds in which the scheduler tries anything
+         * @description It replaces the caller's earlier recording. Recordings are kept in memory only.
+         */
+        put: operations["recordActivities"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/backup": {
         parameters: {
             query?: never;
@@ -725,7 +897,7 @@ export interface paths {
          */
         get: operations["listTokens"];
         put?: never;
-        /** Issue an admin, user or join token */
+        /** Issue an admin, user, monitor or join token */
         post: operations["createToken"];
         delete?: never;
         options?: never;
@@ -804,6 +976,67 @@ export interface paths {
         get: operations["listAudit"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/servers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the servers */
+        get: operations["listServers"];
+        put?: never;
+        /**
+         * Let another server join
+         * @description `bobbin server --join` calls this. The new server gets a copy of all the data, keys included.
+         */
+        post: operations["addServer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/servers/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The server. */
+                id: components["parameters"]["ServerID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Take a server out of the cluster */
+        delete: operations["removeServer"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/servers/{id}/lead": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The server. */
+                id: components["parameters"]["ServerID"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Hand the leadership to this server */
+        post: operations["transferLeadership"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1046,6 +1279,8 @@ export interface components {
             after?: components["schemas"]["AppID"][];
             /** @description How many tasks there are, for views and `BOBBIN_TASK_COUNT`. */
             taskCount?: number;
+            /** @description How many of them will not run, as in a retry. Views count against the rest. */
+            skippedTasks?: number;
             /** @description The submitter follows the output. While it does, a container waits for it instead of losing bytes to the log cap. */
             attached?: boolean;
         };
@@ -1143,6 +1378,8 @@ export interface components {
         /** @description Counts tasks, not tries. A failed task that is running again counts as running. */
         TaskCounts: {
             total: number;
+            /** @description Those of the total that were never meant to run. */
+            skipped?: number;
             running: number;
             succeeded: number;
             failed: number;
@@ -1178,6 +1415,11 @@ export interface components {
         AskCheck: {
             /** @description The application's name, for placement rules. */
             name?: string;
+            priority?: components["schemas"]["Priority"];
+            /** @description The size of its master, if it is to be managed. */
+            master?: components["schemas"]["Resources"];
+            /** @description Also say whether it would start now. */
+            explain?: boolean;
             queue?: string;
             ask: components["schemas"]["Ask"];
         };
@@ -1187,7 +1429,120 @@ export interface components {
             resources: components["schemas"]["Resources"];
             /** @description If not, the ask waits until a suitable node joins. */
             fitsSomeNode: boolean;
+            explanation?: components["schemas"]["Explanation"];
             largestAllocation: components["schemas"]["Total"];
+        };
+        /**
+         * @description NEVER means not until the cluster, the configuration or the ask changes.
+         * @enum {string}
+         */
+        Verdict: "NOT_WAITING" | "NOT_YET" | "NEVER" | "ENDED";
+        Explanation: {
+            /** @description One sentence on what binds most. */
+            summary: string;
+            verdict: components["schemas"]["Verdict"];
+            cause: components["schemas"]["Cause"];
+            /** @description The first 20 kinds of waiting ask, in the order of their turns. */
+            waits: components["schemas"]["Wait"][];
+        };
+        /** @description Why an ask, and any others like it, waits. */
+        Wait: {
+            askId: string;
+            waiting: number;
+            resources: components["schemas"]["Resources"];
+            verdict: components["schemas"]["Verdict"];
+            summary: string;
+            cause: components["schemas"]["Cause"];
+            /** @description The first applications whose turn comes earlier. */
+            ahead?: components["schemas"]["Rival"][];
+            remedy?: components["schemas"]["Remedy"];
+            /**
+             * Format: date-time
+             * @description Only where time limits allow an estimate.
+             */
+            estimatedStart?: string;
+        };
+        /** @description The check that decided. */
+        Cause: {
+            /**
+             * @description A stable name.
+             * @example master_share
+             */
+            code: string;
+            /** @description One line. */
+            diagnostic: string;
+            details?: string;
+            /** @description The resource that the numbers count. Memory is in MiB. */
+            resource?: string;
+            /** @description Such as asked, used, limit and available. */
+            numbers?: {
+                [key: string]: number;
+            };
+            /** @description The setting that binds. */
+            setting?: string;
+            /** @description The queue that states it, or `default`. */
+            setAt?: string;
+        };
+        Rival: {
+            appId: components["schemas"]["AppID"];
+            user: string;
+            queue: string;
+            waiting: number;
+        };
+        /** @description The smallest change with which the same checks pass now. */
+        Remedy: {
+            summary: string;
+            queue?: string;
+            priority?: components["schemas"]["Priority"];
+            /** @description The ask to make instead. */
+            ask?: components["schemas"]["Ask"];
+        };
+        /** @description One entry of the tree queue, application, request, nodes. */
+        Activity: {
+            /** @enum {string} */
+            level: "QUEUE" | "APP" | "REQUEST" | "NODES";
+            /** @description A queue's path, an application's id, an ask's id or a node's name. */
+            name: string;
+            priority?: components["schemas"]["Priority"];
+            /** @enum {string} */
+            state: "ACCEPTED" | "SKIPPED" | "REJECTED" | "ALLOCATED" | "RESERVED";
+            cause?: components["schemas"]["Cause"];
+            /** @description The nodes that share the cause, or the containers of a request. */
+            count?: number;
+            /** @description The first of those nodes. */
+            nodes?: string[];
+            children?: components["schemas"]["Activity"][];
+            /** @description Children left out to keep the tree small. */
+            omitted?: number;
+        };
+        ActivityTree: {
+            /** Format: date-time */
+            at: string;
+            root: components["schemas"]["Activity"];
+        };
+        RecordingRequest: {
+            rounds: number;
+            app?: components["schemas"]["AppID"];
+            node?: components["schemas"]["NodeID"];
+        };
+        Recording: {
+            rounds: components["schemas"]["ActivityTree"][];
+            remaining: number;
+        };
+        ConfigPreview: {
+            queues: components["schemas"]["Queue"][];
+            started: components["schemas"]["AppEffect"][];
+            preempted: components["schemas"]["AppEffect"][];
+            /** @description Their queue is gone, or an ask of theirs could never be granted. */
+            stranded: components["schemas"]["AppEffect"][];
+        };
+        AppEffect: {
+            appId: components["schemas"]["AppID"];
+            name: string;
+            user: string;
+            queue: string;
+            containers: number;
+            reason?: string;
         };
         /** @enum {string} */
         ContainerState: "ALLOCATED" | "STARTING" | "RUNNING" | "COMPLETED";
@@ -1656,7 +2011,7 @@ export interface components {
             data?: string;
             /**
              * Format: int64
-             * @description This many bytes of the log are missing here.
+             * @description This many bytes of the log are missing here. With no `containerId`, the application has outgrown its limit on output.
              */
             missed?: number;
             /** @description The container has ended, and no more of its bytes follow. */
@@ -1694,6 +2049,29 @@ export interface components {
             containers: number;
             gate: components["schemas"]["Gate"];
             caller: components["schemas"]["Token"];
+        };
+        /**
+         * @description `reset` means that events were missed, so that the follower must list what it needs again.
+         * @enum {string}
+         */
+        EventKind: "app" | "container" | "node" | "reset";
+        ClusterEvent: {
+            kind: components["schemas"]["EventKind"];
+            /** Format: date-time */
+            at: string;
+            /** @description The application, container or node. */
+            id?: string;
+            /** @description Its new state, or REMOVED. */
+            state?: string;
+            appId?: components["schemas"]["AppID"];
+            nodeId?: components["schemas"]["NodeID"];
+            user?: string;
+            queue?: string;
+            finalStatus?: components["schemas"]["FinalStatus"];
+            settled?: boolean;
+            task?: components["schemas"]["TaskIndex"];
+            reason?: components["schemas"]["Reason"];
+            exitCode?: number;
         };
         /** @description After a start, nothing is granted or preempted until the known nodes have reported or `recovery.wait` has passed. */
         Gate: {
@@ -1761,8 +2139,37 @@ export interface components {
             /** @description The text of a configuration file. */
             yaml: string;
         };
-        /** @enum {string} */
-        TokenRole: "admin" | "user" | "join";
+        /** @description One server of a cluster. */
+        Member: {
+            id: string;
+            /** @description Where clients reach it. It is known only while it answers. */
+            url?: string;
+            /** @description Where the other servers reach it. */
+            peerAddress?: string;
+            leader: boolean;
+            /** @description False until it has caught up for the first time. */
+            voter: boolean;
+            /** @description It has just answered the leader. */
+            reachable: boolean;
+            version?: string;
+        };
+        ServerList: {
+            servers: components["schemas"]["Member"][];
+        };
+        ServerJoin: {
+            id: components["schemas"]["Label"];
+            /** @description Where the other servers reach it. */
+            peerAddress: string;
+        };
+        ServerJoined: {
+            /** @description The secret certificate and key by which the servers know each other. */
+            trust: string;
+        };
+        /**
+         * @description A monitor reads only metrics and events.
+         * @enum {string}
+         */
+        TokenRole: "admin" | "user" | "monitor" | "join";
         /**
          * @example {
          *       "role": "user",
@@ -1871,6 +2278,15 @@ export interface components {
                 "application/json": components["schemas"]["Node"];
             };
         };
+        /** @description The servers. */
+        ServersReply: {
+            headers: {
+                [name: string]: unknown;
+            };
+            content: {
+                "application/json": components["schemas"]["ServerList"];
+            };
+        };
         /** @description The queues. */
         QueuesReply: {
             headers: {
@@ -1888,6 +2304,8 @@ export interface components {
         ContainerID: components["schemas"]["ContainerID"];
         /** @description The node. */
         NodeID: components["schemas"]["NodeID"];
+        /** @description The server. */
+        ServerID: components["schemas"]["Label"];
         /** @description The file. */
         SHA256: components["schemas"]["SHA256"];
         /** @description The most items on the page. The default is 100. */
@@ -1935,6 +2353,18 @@ export type Tasks = components['schemas']['Tasks'];
 export type Usage = components['schemas']['Usage'];
 export type AskCheck = components['schemas']['AskCheck'];
 export type AskVerdict = components['schemas']['AskVerdict'];
+export type Verdict = components['schemas']['Verdict'];
+export type Explanation = components['schemas']['Explanation'];
+export type Wait = components['schemas']['Wait'];
+export type Cause = components['schemas']['Cause'];
+export type Rival = components['schemas']['Rival'];
+export type Remedy = components['schemas']['Remedy'];
+export type Activity = components['schemas']['Activity'];
+export type ActivityTree = components['schemas']['ActivityTree'];
+export type RecordingRequest = components['schemas']['RecordingRequest'];
+export type Recording = components['schemas']['Recording'];
+export type ConfigPreview = components['schemas']['ConfigPreview'];
+export type AppEffect = components['schemas']['AppEffect'];
 export type ContainerState = components['schemas']['ContainerState'];
 export type Reason = components['schemas']['Reason'];
 export type Container = components['schemas']['Container'];
@@ -1977,12 +2407,18 @@ export type OutputEvent = components['schemas']['OutputEvent'];
 export type LogList = components['schemas']['LogList'];
 export type Log = components['schemas']['Log'];
 export type Cluster = components['schemas']['Cluster'];
+export type EventKind = components['schemas']['EventKind'];
+export type ClusterEvent = components['schemas']['ClusterEvent'];
 export type Gate = components['schemas']['Gate'];
 export type Queue = components['schemas']['Queue'];
 export type UsageReport = components['schemas']['UsageReport'];
 export type UsageRow = components['schemas']['UsageRow'];
 export type QueueList = components['schemas']['QueueList'];
 export type Config = components['schemas']['Config'];
+export type Member = components['schemas']['Member'];
+export type ServerList = components['schemas']['ServerList'];
+export type ServerJoin = components['schemas']['ServerJoin'];
+export type ServerJoined = components['schemas']['ServerJoined'];
 export type TokenRole = components['schemas']['TokenRole'];
 export type TokenRequest = components['schemas']['TokenRequest'];
 export type Token = components['schemas']['Token'];
@@ -1997,10 +2433,12 @@ export type ResponseRefusal = components['responses']['Refusal'];
 export type ResponseAppReply = components['responses']['AppReply'];
 export type ResponseContainerReply = components['responses']['ContainerReply'];
 export type ResponseNodeReply = components['responses']['NodeReply'];
+export type ResponseServersReply = components['responses']['ServersReply'];
 export type ResponseQueuesReply = components['responses']['QueuesReply'];
 export type ParameterAppId = components['parameters']['AppID'];
 export type ParameterContainerId = components['parameters']['ContainerID'];
 export type ParameterNodeId = components['parameters']['NodeID'];
+export type ParameterServerId = components['parameters']['ServerID'];
 export type ParameterSha256 = components['parameters']['SHA256'];
 export type ParameterLimit = components['parameters']['Limit'];
 export type ParameterPage = components['parameters']['Page'];
@@ -2022,6 +2460,104 @@ export interface operations {
                 };
                 content: {
                     "text/plain": string;
+                };
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    getReadiness: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It can. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    getMetrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The metrics. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    getProfile: {
+        parameters: {
+            query?: {
+                /** @description How long to watch the CPU. The default is 10. */
+                seconds?: number;
+            };
+            header?: never;
+            path: {
+                /** @description `profile` is the CPU's. */
+                profile: "profile" | "heap" | "allocs" | "goroutine";
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The profile. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    streamEvents: {
+        parameters: {
+            query?: {
+                /** @description Only this application and its containers. */
+                app?: components["schemas"]["AppID"];
+                /** @description Any of these, separated by commas. */
+                kind?: components["schemas"]["EventKind"][];
+            };
+            header?: {
+                /** @description Resume behind this event. */
+                "Last-Event-ID"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The stream. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": string;
                 };
             };
             default: components["responses"]["Refusal"];
@@ -2164,6 +2700,30 @@ export interface operations {
         requestBody?: never;
         responses: {
             200: components["responses"]["AppReply"];
+            default: components["responses"]["Refusal"];
+        };
+    };
+    explainApp: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The application. */
+                id: components["parameters"]["AppID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The explanation. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Explanation"];
+                };
+            };
             default: components["responses"]["Refusal"];
         };
     };
@@ -2780,6 +3340,39 @@ export interface operations {
             };
         };
     };
+    downloadTaskResults: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The application. */
+                id: components["parameters"]["AppID"];
+                /** @description The task's index. */
+                task: components["schemas"]["TaskIndex"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A tar archive. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-tar": string;
+                };
+            };
+            /** @description Nothing was collected. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
     downloadResults: {
         parameters: {
             query?: never;
@@ -2932,6 +3525,101 @@ export interface operations {
         };
         responses: {
             200: components["responses"]["QueuesReply"];
+            default: components["responses"]["Refusal"];
+        };
+    };
+    previewConfig: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Config"];
+            };
+        };
+        responses: {
+            /** @description What applying it would do. Nothing has changed. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConfigPreview"];
+                };
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    getActivities: {
+        parameters: {
+            query?: {
+                /** @description Only this application. */
+                app?: components["schemas"]["AppID"];
+                /** @description Only this node. */
+                node?: components["schemas"]["NodeID"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The activity tree. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ActivityTree"];
+                };
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    getRecording: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The rounds so far. With no recording, there are none and none remain. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Recording"];
+                };
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    recordActivities: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RecordingRequest"];
+            };
+        };
+        responses: {
+            /** @description The recording has begun. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
             default: components["responses"]["Refusal"];
         };
     };
@@ -3100,6 +3788,76 @@ export interface operations {
                     "application/json": components["schemas"]["AuditList"];
                 };
             };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    listServers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["ServersReply"];
+            default: components["responses"]["Refusal"];
+        };
+    };
+    addServer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ServerJoin"];
+            };
+        };
+        responses: {
+            /** @description It may connect, and votes once it has caught up. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ServerJoined"];
+                };
+            };
+            default: components["responses"]["Refusal"];
+        };
+    };
+    removeServer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The server. */
+                id: components["parameters"]["ServerID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["ServersReply"];
+            default: components["responses"]["Refusal"];
+        };
+    };
+    transferLeadership: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The server. */
+                id: components["parameters"]["ServerID"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: components["responses"]["ServersReply"];
             default: components["responses"]["Refusal"];
         };
     };
