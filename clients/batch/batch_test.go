@@ -185,8 +185,10 @@ func TestAShellNeverReadsALineAsCode(t *testing.T) {
 		require.NoError(t, err, command)
 		assert.Equal(t, line, string(output), command)
 	}
-	_, err := batch.LineCommand([]string{"bash", "-c", "echo $(( {} + 1 ))"})
-	assert.ErrorContains(t, err, "$BOBBIN_TASK_LINE")
+	for shell, script := range map[string]string{"bash": "echo $(( {} + 1 ))", "/bin/tcsh": "echo {}", "fish": "echo {}"} {
+		_, err := batch.LineCommand([]string{shell, "-c", script})
+		assert.ErrorContains(t, err, "$BOBBIN_TASK_LINE", shell)
+	}
 }
 
 func TestOnlyATasksOwnFailuresUseItsRetries(t *testing.T) {

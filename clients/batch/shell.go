@@ -9,6 +9,8 @@ import (
 
 var (
 	shells = []string{"sh", "ash", "bash", "dash", "ksh", "mksh", "zsh"}
+	// These quote by rules of their own.
+	otherShells = []string{"csh", "tcsh", "fish"}
 	// Inside these, quotes mean something else.
 	nestedSyntax = []string{"$(", "$[", "`", "<<", "#", "$'", "((", `\{}`}
 )
@@ -21,8 +23,8 @@ func LineCommand(command []string) ([]string, error) {
 		return append(command, linePlaceholder), nil
 	}
 	// A script that is {} alone asks for the lines to be run as commands.
-	if at := scriptIndex(command); at >= 0 && command[at] != linePlaceholder && mentions(command[at:at+1], linePlaceholder) {
-		if slices.ContainsFunc(nestedSyntax, func(s string) bool { return strings.Contains(command[at], s) }) {
+	if shell, at := findScript(command); at >= 0 && command[at] != linePlaceholder && mentions(command[at:at+1], linePlaceholder) {
+		if slices.Contains(otherShells, shell) || slices.ContainsFunc(nestedSyntax, func(s string) bool { return strings.Contains(command[at], s) }) {
 			return nil, errors.New(`{} cannot be quoted safely in this shell script: write "$` + lineVariable + `" in its place`)
 		}
 		command[at] = referToLine(command[at])
@@ -30,8 +32,8 @@ func LineCommand(command []string) ([]string, error) {
 	return command, nil
 }
 
-// scriptIndex finds the script in a command such as "env bash -o pipefail -ec SCRIPT", or returns -1.
-func scriptIndex(command []string) int {
+// findScript finds the shell and its script in a command such as "env bash -o pipefail -ec SCRIPT", or returns -1.
+func findScript(command []string) (shell string, at int) {
 	inShell, takesScript := false, false
 	for i := 0; i < len(command); i++ {
 		word := command[i]
@@ -43,12 +45,13 @@ func scriptIndex(command []string) int {
 				i++ // the option's name
 			}
 		case takesScript:
-			return i
+			return shell, i
 		default:
-			inShell = slices.Contains(shells, path.Base(word))
+			shell = path.Base(word)
+			inShell = slices.Contains(shells, shell) || slices.Contains(otherShells, shell)
 		}
 	}
-	return -1
+	return "", -1
 }
 
 // referToLine replaces each {} with the line's variable, quoted to suit where it stands.
