@@ -10,14 +10,13 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/core/ids"
-	"github.com/bobbin-cluster/bobbin/handlers/auth"
 	"github.com/bobbin-cluster/bobbin/handlers/events"
 )
 
-// followerCheck is how often a stream shows that it is alive, and checks that it still should be.
+// followerCheck is how often a stream shows that it is alive, and checks that the engine is.
 const followerCheck = 15 * time.Second
 
-// StreamEvents sends changes as they are saved, for as long as the token is good and the server is ready.
+// StreamEvents sends changes as they are saved, for as long as the server is ready.
 func (s *Server) StreamEvents(ctx context.Context, r StreamEventsRequestObject) (_ StreamEventsResponseObject, err error) {
 	f := &follower{feed: s.Events, kinds: orZero(r.Params.Kind)}
 	if r.Params.App != nil {
@@ -34,14 +33,10 @@ func (s *Server) StreamEvents(ctx context.Context, r StreamEventsRequestObject) 
 	if f.at = s.Events.End(); orZero(r.Params.LastEventID) != "" {
 		f.at = events.ParseCursor(*r.Params.LastEventID)
 	}
-	mayGoOn := func() bool {
-		_, err := s.Authority.Verify(auth.From(ctx).Token)
-		return err == nil && s.probeEngine() == nil
-	}
 	return writtenReply(func(w http.ResponseWriter) error {
 		w.Header().Set("Cache-Control", "no-store")
 		f.reply = newLiveReply(w, "text/event-stream")
-		f.follow(ctx, mayGoOn)
+		f.follow(ctx, s.probeEngine)
 		return nil // however it ended, its caller resumes
 	}), nil
 }
@@ -59,7 +54,7 @@ type follower struct {
 	read []events.Change
 }
 
-func (f *follower) follow(ctx context.Context, mayGoOn func() bool) {
+func (f *follower) follow(ctx context.Context, probe func() error) {
 	checks := time.Tick(followerCheck)
 	f.sendNext()
 	f.sendPlace()
@@ -68,7 +63,7 @@ func (f *follower) follow(ctx context.Context, mayGoOn func() bool) {
 		case <-f.feed.Passed(f.at):
 			f.sendNext()
 		case <-checks:
-			if !mayGoOn() {
+			if probe() != nil {
 				return
 			}
 			f.sendPlace()
