@@ -19,15 +19,20 @@ var containerFilters = []option{{"", "All"}, {"running", "Running"}, {"failed", 
 // appDetail is all that an application's page shows.
 type appDetail struct {
 	api.App
-	grid  taskGrid
-	list  api.ContainerList
-	log   *logPanel // nil while it has no container
-	until time.Time // where the timeline ends
+	why      api.Explanation
+	activity api.Activity
+	grid     taskGrid
+	list     api.ContainerList
+	log      *logPanel // nil while it has no container
+	until    time.Time // where the timeline ends
 }
 
 func appPage(v *visit) (_ page, err error) {
 	var d appDetail
 	if d.App, err = decode[api.App](v.api.GetApp(v.ctx, v.id(), nil)); err != nil {
+		return page{}, err
+	}
+	if err := d.explain(v); err != nil {
 		return page{}, err
 	}
 	tasks, err := decode[api.Tasks](v.api.GetTasks(v.ctx, d.ID))

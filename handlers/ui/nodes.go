@@ -78,7 +78,11 @@ func nodeStates(nodes []api.Node) []option {
 
 func nodePage(v *visit) (page, error) {
 	node, err := decode[api.Node](v.api.GetNode(v.ctx, v.id()))
-	return page{title: node.Name, section: "/ui/nodes", body: nodeView(v, node)}, err
+	if err != nil {
+		return page{}, err
+	}
+	activity, err := readActivity(v, api.GetActivitiesParams{Node: &node.ID})
+	return page{title: node.Name, section: "/ui/nodes", body: nodeView(v, node, activity)}, err
 }
 
 func isDrained(n api.Node) bool {

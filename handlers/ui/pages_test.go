@@ -57,6 +57,19 @@ func TestALogShowsItsEndWithoutTerminalCodes(t *testing.T) {
 	assert.Contains(t, page, "élast!</pre>")
 }
 
+func TestAWaitIsExplained(t *testing.T) {
+	w := newWorld(t)
+	j := w.startJob(w.admin, "report", "text")
+	must[api.AllocateReply](t)(j.master.Allocate(t.Context(), api.AllocateRequest{Asks: []api.Ask{{ID: hostile, Count: 1, Resources: slot}}}))
+	why := must[api.Explanation](t)(w.admin.ExplainApp(t.Context(), j.app))
+	require.NotEmpty(t, why.Waits)
+	b := w.signIn(w.admin)
+	assert.Contains(t, b.read("/ui/apps/"+j.app), html.EscapeString(why.Waits[0].Summary))
+	for _, path := range []string{"/ui/apps/" + j.app, "/ui/queues", "/ui/nodes/worker"} {
+		assert.Contains(t, b.read(path), "Ask <bdi>"+html.EscapeString(hostile), path)
+	}
+}
+
 // follow returns the address of the first link in a page whose tag matches a pattern.
 func follow(t *testing.T, page, pattern string) string {
 	t.Helper()

@@ -12,8 +12,12 @@ const queuesPerPage = 200
 
 func queuesPage(v *visit) (page, error) {
 	list, err := decode[api.QueueList](v.api.ListQueues(v.ctx))
+	if err != nil {
+		return page{}, err
+	}
+	activity, err := readActivity(v, api.GetActivitiesParams{})
 	queues, pages := cutPage(v, list.Queues, queuesPerPage)
-	return page{title: "Queues", section: "/ui/queues", body: queuesView(v, queues, pages)}, err
+	return page{title: "Queues", section: "/ui/queues", body: queuesView(v, queues, pages, activity)}, err
 }
 
 func queueDepth(q api.Queue) int    { return strings.Count(q.Path, ".") }
