@@ -65,12 +65,12 @@ func nodeStates(nodes []api.Node) []option {
 	for _, n := range nodes {
 		counts[n.State]++
 	}
-	options := []option{{"", "All " + count(len(nodes))}}
+	options := []option{{"", "All (" + count(len(nodes)) + ")"}}
 	for _, state := range []api.NodeState{
 		api.NodeStateRUNNING, api.NodeStateUNHEALTHY, api.NodeStateDECOMMISSIONING, api.NodeStateDECOMMISSIONED, api.NodeStateLOST, api.NodeStateSHUTDOWN,
 	} {
 		if counts[state] > 0 {
-			options = append(options, option{string(state), stateName(string(state)) + " " + count(counts[state])})
+			options = append(options, option{string(state), stateName(string(state)) + " (" + count(counts[state]) + ")"})
 		}
 	}
 	return options

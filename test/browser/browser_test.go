@@ -95,6 +95,11 @@ func moveInTheTaskGrid(b tab) {
 	assert.Equal(b.t, selected, b.value("getSelection().toString()"))
 	assert.Equal(b.t, scrolled, b.value("scrollY"))
 
+	b.value(`window.isLeft = true; setTimeout(() => location.reload())`)
+	b.await(`!window.isLeft && $("#tasks")`)
+	assert.Equal(b.t, scrolled, b.value("scrollY"))
+
+	b.value(`$(".grid a").focus()`)
 	b.press(kb.ArrowRight)
 	assert.Equal(b.t, "Task 1: running", b.value("document.activeElement.title"))
 	b.press(kb.Enter)

@@ -11,11 +11,19 @@ function withHome(address, home) {
 
 export const keyed = (address) => withHome(address, localStorage.home ?? "/ui/");
 
+// Reloading and going back pass through the plain address, where the browser forgets how far the page was scrolled.
+function keepScroll() {
+  addEventListener("scrollend", () => history.replaceState(scrollY, ""));
+  if (sessionStorage.scrolled) scrollTo(0, sessionStorage.scrolled);
+  delete sessionStorage.scrolled;
+}
+
 function arrive() {
   const [home, key] = location.pathname.match(HOME) ?? [];
   const known = localStorage.home;
   if (key) history.replaceState(null, "", withHome(location.href, "/ui/"));
   if (!document.getElementById("sign-in")) {
+    keepScroll();
     if (!key || home === known) return;
     if (known) navigator.sendBeacon(`${known}sign-out`); // a new session ends the one before
     localStorage.home = home;
@@ -23,6 +31,7 @@ function arrive() {
     delete localStorage.home;
   } else if (known) {
     document.body.hidden = true;
+    if (history.state) sessionStorage.scrolled = history.state;
     location.replace(keyed(location.href));
   }
 }
