@@ -57,7 +57,7 @@ func TestALogShowsItsEndWithoutTerminalCodes(t *testing.T) {
 	assert.Contains(t, page, "élast!</pre>")
 }
 
-func TestAWaitIsExplained(t *testing.T) {
+func TestAWaitAndAFailureAreExplained(t *testing.T) {
 	w := newWorld(t)
 	j := w.startJob(w.admin, "report", "text")
 	must[api.AllocateReply](t)(j.master.Allocate(t.Context(), api.AllocateRequest{Asks: []api.Ask{{ID: hostile, Count: 1, Resources: slot}}}))
@@ -65,9 +65,14 @@ func TestAWaitIsExplained(t *testing.T) {
 	require.NotEmpty(t, why.Waits)
 	b := w.signIn(w.admin)
 	assert.Contains(t, b.read("/ui/apps/"+j.app), html.EscapeString(why.Waits[0].Summary))
-	for _, path := range []string{"/ui/apps/" + j.app, "/ui/queues", "/ui/nodes/worker"} {
+	for _, path := range []string{"/ui/apps/" + j.app, follow(t, b.read("/ui/queues"), "show-activity"), "/ui/nodes/worker"} {
 		assert.Contains(t, b.read(path), "Ask <bdi>"+html.EscapeString(hostile), path)
 	}
+
+	w.fail(j, "no input")
+	page, ending := b.read("/ui/apps/"+j.app), must[api.Explanation](t)(w.admin.ExplainApp(t.Context(), j.app))
+	assert.Contains(t, page, html.EscapeString(ending.Summary))
+	assert.NotContains(t, page, "Why it waits")
 }
 
 // follow returns the address of the first link in a page whose tag matches a pattern.
@@ -113,6 +118,7 @@ func TestApplicationsAreSearchedAndPaged(t *testing.T) {
 	} {
 		assert.Equal(t, want, rows("/ui/apps?"+query), query)
 	}
+	assert.Contains(t, b.read("/ui/apps?q=absent"), "No applications match")
 	assert.Equal(t, 10, rows(follow(t, b.read("/ui/apps?q=shard"), "page-Next")), "the search carries over")
 }
 

@@ -15,7 +15,11 @@ func queuesPage(v *visit) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	activity, err := readActivity(v, api.GetActivitiesParams{})
+	// The whole cluster's tree holds up the scheduler, so a page that is left open does not ask for it unbidden.
+	var activity api.Activity
+	if v.text("activity") != nil {
+		activity, err = readActivity(v, api.GetActivitiesParams{})
+	}
 	queues, pages := cutPage(v, list.Queues, queuesPerPage)
 	return page{title: "Queues", section: "/ui/queues", body: queuesView(v, queues, pages, activity)}, err
 }
