@@ -9,6 +9,7 @@
 package mirror
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -48,6 +50,7 @@ type Keeper struct {
 	fence uint64
 
 	linking sync.Mutex
+	own     atomic.Pointer[Mirror] // of the last term in which this server led
 }
 
 // NewKeeper takes a function that returns the latest election that this server knows of.
@@ -96,12 +99,32 @@ func (k *Keeper) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = fs.ErrInvalid
 	}
 	if err == nil {
+		err = k.yield(r.Context(), o.Term)
+	}
+	if err == nil {
 		err = k.obey(r.URL.Path[len(Prefix):], o, r.Body, w)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		w.WriteHeader(http.StatusNotFound)
 	} else if err != nil {
 		http.Error(w, err.Error(), http.StatusConflict)
+	}
+}
+
+// yield waits until this server's own stores have stopped writing, or they could overwrite a later leader's copy.
+func (k *Keeper) yield(ctx context.Context, term uint64) error {
+	own := k.own.Load()
+	if own == nil {
+		return nil
+	}
+	if term < own.Term {
+		return errFenced
+	}
+	select {
+	case <-own.closed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

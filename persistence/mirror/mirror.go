@@ -50,33 +50,37 @@ type Mirror struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
+	closed  chan struct{}
 	peers   sync.Map // of *peer, by id
 	folders sync.Map // of *folder, by item
 }
 
 type peer struct {
-	address  string
-	backlog  atomic.Int64
-	isBehind atomic.Bool // it has missed something since its last repair began
-	copies   sync.Map    // of *remoteCopy, by item
+	address    string
+	backlog    atomic.Int64
+	isBehind   atomic.Bool // it has missed something since its last repair began
+	isRepaired atomic.Bool
+	copies     sync.Map // of *remoteCopy, by item
 }
 
 // Lead mirrors this server's items until ctx ends or Close is called.
 func (k *Keeper) Lead(ctx context.Context, options Options) (*Mirror, error) {
-	m := &Mirror{Options: options, keeper: k}
+	m := &Mirror{Options: options, keeper: k, closed: make(chan struct{})}
 	// This waits for an earlier leader's last write.
 	if err := k.during(options.Term, func() error { return nil }); err != nil {
 		return nil, err
 	}
 	m.ctx, m.stop = context.WithCancel(ctx)
+	k.own.Store(m)
 	m.workers.Go(m.keepRepaired)
 	return m, nil
 }
 
-// Close ends every call to a peer.
+// Close lets a later leader write here, so the stores that use the mirror must be closed first.
 func (m *Mirror) Close() {
 	m.stop()
 	m.workers.Wait()
+	close(m.closed)
 }
 
 func entry[T any](in *sync.Map, key string, fresh *T) *T {

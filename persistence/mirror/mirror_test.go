@@ -1,12 +1,14 @@
 package mirror
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -50,13 +52,20 @@ func three(t *testing.T) (a, b, c *server) {
 	return servers[0], servers[1], servers[2]
 }
 
-func (s *server) lead(term uint64) *Mirror {
+// leader is a Mirror that can be closed early.
+type leader struct {
+	*Mirror
+	Close func()
+}
+
+func (s *server) lead(term uint64) leader {
 	m, err := s.Lead(s.t.Context(), Options{
 		Term: term, Stamp: term, Peers: func() []Peer { return s.others }, Client: s.web.Client(), Log: slog.New(slog.DiscardHandler),
 	})
 	require.NoError(s.t, err)
-	s.t.Cleanup(m.Close)
-	return m
+	l := leader{m, sync.OnceFunc(m.Close)}
+	s.t.Cleanup(l.Close)
+	return l
 }
 
 func (s *server) add(name, text string) {
@@ -91,7 +100,7 @@ func TestWhatWasSharedReachesALeaderThatMissedIt(t *testing.T) {
 
 	second := c.lead(2)
 	require.NoError(t, second.RecoverFolder(c.path(app)))
-	assert.Equal(t, len("one"+long), len(c.read(journal)))
+	assert.Len(t, c.read(journal), len("one"+long))
 	require.NoError(t, second.RecoverFile(c.path("files/user/upload")))
 	assert.Equal(t, "content", c.read("files/user/upload"))
 	require.NoError(t, second.RecoverFile(c.path("files/user/never")))
@@ -154,4 +163,15 @@ func TestALeaderWithAnOlderLinkTakesTheNewer(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, "try-10", target)
 	}
+}
+
+func TestALaterLeaderWaitsForTheEarlierToStopWriting(t *testing.T) {
+	t.Parallel()
+	a, _, _ := three(t)
+	first := a.lead(1)
+	givenUp, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.ErrorIs(t, a.yield(givenUp, 2), context.Canceled)
+	first.Close()
+	assert.NoError(t, a.yield(t.Context(), 2))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -40,13 +41,15 @@ func (m *Mirror) tend(member Peer) {
 	var repaired time.Time
 	for hasFailed := false; m.isMember(member.ID); {
 		if p.isBehind.Swap(false) || time.Since(repaired) > repairEvery {
+			p.isRepaired.Store(false)
 			err := m.repair(p, repaired.IsZero())
 			switch {
 			case err == nil:
-				if hasFailed || repaired.IsZero() {
-					m.Log.Info("a server has a copy of every file", "id", member.ID)
+				if hasFailed {
+					m.Log.Info("a server has a copy of every file again", "id", member.ID)
 				}
 				repaired = time.Now()
+				p.isRepaired.Store(true)
 			case !hasFailed && m.ctx.Err() == nil:
 				m.Log.Warn("cannot copy files to a server", "id", member.ID, "error", err)
 			}
@@ -61,12 +64,13 @@ func (m *Mirror) tend(member Peer) {
 }
 
 func (m *Mirror) isMember(id string) bool {
-	for _, member := range m.Peers() {
-		if member.ID == id {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(m.Peers(), func(member Peer) bool { return member.ID == id })
+}
+
+// HasCopied reports whether a peer has been given every item in this term, and has missed none since.
+func (m *Mirror) HasCopied(id string) bool {
+	known, ok := m.peers.Load(id)
+	return ok && known.(*peer).isRepaired.Load() && !known.(*peer).isBehind.Load()
 }
 
 // repair first takes, once in a term, what only the peer has. From then on, that can only be what has expired here.

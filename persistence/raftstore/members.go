@@ -129,7 +129,9 @@ func (n *Node) Add(id, address string) (trust string, err error) {
 	return n.options.Identity.Trust, nil
 }
 
-func (n *Node) promoteLearners(term context.Context) {
+// PromoteLearners gives a vote to each new server that has the database and is otherwise ready. It returns when the term ends.
+func (t *Term) PromoteLearners(isReady func(id string) bool) {
+	n, term := t.node, t.Lasts
 	for tick := time.Tick(promoteEvery); n.raft.State() == raft.Leader; {
 		select {
 		case <-tick:
@@ -137,7 +139,7 @@ func (n *Node) promoteLearners(term context.Context) {
 			return
 		}
 		for _, m := range n.Peers() {
-			if m.Voter {
+			if m.Voter || !isReady(m.ID) {
 				continue
 			}
 			due := n.raft.AppliedIndex()

@@ -74,6 +74,7 @@ func (s server) term(t *testing.T) *Term {
 	defer cancel()
 	term, err := s.AwaitTerm(ctx)
 	require.NoError(t, err)
+	go term.PromoteLearners(func(string) bool { return true })
 	return term
 }
 

@@ -40,7 +40,6 @@ func (n *Node) AwaitTerm(ctx context.Context) (*Term, error) {
 			barrier := n.raft.Barrier(0)
 			if barrier.Error() == nil && n.raft.CurrentTerm() == number {
 				term := &Term{Number: number, Began: barrier.(raft.IndexFuture).Index(), Lasts: stays, node: n, db: n.replica.db.Load()}
-				go n.promoteLearners(stays)
 				return term, context.Cause(n.replica.failed)
 			}
 		}

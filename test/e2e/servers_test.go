@@ -53,7 +53,6 @@ func TestAJobOutlastsTheLossOfTheLeader(t *testing.T) {
 
 	s := c.Grow(3)
 	s.StartAgent("worker")
-	s.All[0].AwaitOutput(`(?s)copy of every file.*copy of every file`)
 	started, proceed := s.Write("started", ""), filepath.Join(s.Work, "proceed")
 	run := s.Start("run", "-n", "8", "--file", "input", "--", "sh", "-c",
 		`echo before-$BOBBIN_TASK_INDEX; echo $BOBBIN_TASK_INDEX >> "$0"; until [ -e "$1" ]; do sleep 0.05; done; echo $(cat input)-$BOBBIN_TASK_INDEX`, started, proceed)

@@ -132,7 +132,7 @@ func (r *replicated) catchUp(ctx context.Context, address string) error {
 		select {
 		case <-time.After(catchUpPoll):
 		case <-note:
-			r.options.Log.Warn("waiting to be sent the cluster's data: see that the leader can reach this address, "+
+			r.options.Log.Warn("waiting for the cluster's database and files: if they are small, see that the leader can reach this address, "+
 				"and that `bobbin servers` lists it", "address", address)
 		case <-r.node.Failed().Done():
 			return context.Cause(r.node.Failed())
@@ -208,6 +208,7 @@ func (r *replicated) lead(ctx context.Context, term *raftstore.Term, started fun
 	if err != nil {
 		return err
 	}
+	go term.PromoteLearners(copies.HasCopied)
 	started()
 	r.relay.Lead(ctx, handler)
 	return nil
