@@ -15,7 +15,7 @@ test-browser: build
 	go -C test/browser test -count=1 .
 
 chaos:
-	go test ./test/chaos -count=1 -v -timeout 30m -args -faults 220
+	go test ./test/chaos -count=1 -v -timeout 30m -args -faults 220 -leader-faults 50
 
 bench:
 	go run ./test/bench $(BENCH)
