@@ -2,7 +2,7 @@
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINT := go tool -modfile=test/lint/go.mod golangci-lint
 
-.PHONY: build test test-browser lint generate generate-go drift bench chaos
+.PHONY: build test test-browser test-hadoop lint generate generate-go drift bench chaos
 
 build:
 	CGO_ENABLED=0 go build -o bin/bobbin ./cmd/bobbin
@@ -13,6 +13,11 @@ test:
 # It needs Chromium or Chrome on the PATH.
 test-browser: build
 	go -C test/browser test -count=1 .
+
+# It needs Java 17 and Maven.
+test-hadoop:
+	mvn --batch-mode --quiet --file test/hadoop
+	go test -tags hadoop ./test/hadoop -count=1 -timeout 30m -args $(HADOOP)
 
 chaos:
 	go test ./test/chaos -count=1 -v -timeout 30m -args -faults 220 -leader-faults 50
