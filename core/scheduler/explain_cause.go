@@ -133,7 +133,7 @@ func (q *inquiry) lacksRoom(c *class, v *survey) finding {
 		return notYet(cause)
 	case slots > 0:
 		cause = gangShortage("gang_lacks_room", c, slots, "now")
-	case g.need == 0:
+	case g == nil || g.need == 0:
 		return notYet(explain.Because(string(unmetConstraint), "no open node meets the constraint on tags of %s", c.noun()))
 	default:
 		cause = q.shortOnNodes(c, g)
