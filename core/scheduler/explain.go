@@ -29,6 +29,7 @@ type inquiry struct {
 	line      []*class // all that wait in running applications; nil until needed
 	unplaced  map[bulk]bool
 	stalledOf map[*App]bool
+	roomy     map[vector][]*Node
 }
 
 func (s *Scheduler) inquire(q Inquiry) *inquiry {
@@ -36,7 +37,7 @@ func (s *Scheduler) inquire(q Inquiry) *inquiry {
 		s.entitle(p)
 		p.line()
 	}
-	return &inquiry{Scheduler: s, Inquiry: q, unplaced: map[bulk]bool{}, stalledOf: map[*App]bool{}}
+	return &inquiry{Scheduler: s, Inquiry: q, unplaced: map[bulk]bool{}, stalledOf: map[*App]bool{}, roomy: map[vector][]*Node{}}
 }
 
 func (q *inquiry) sees(a *App) bool { return q.By.Sees(&record.App{User: a.user}) }

@@ -161,7 +161,7 @@ func (c *class) slotsIn(room *vector) int {
 // slotsNow returns how much of the class's next grant the usable nodes have room for.
 func (q *inquiry) slotsNow(c *class, usable func(*Node) bool) (slots int) {
 	t := q.probe(c)
-	for n := range q.allNodes {
+	for _, n := range q.nodesWithFree(c.size) {
 		if !q.roomOn(c, n).passed() || !t.admits(n).passed() || !usable(n) {
 			continue
 		}
@@ -171,6 +171,20 @@ func (q *inquiry) slotsNow(c *class, usable func(*Node) bool) (slots int) {
 		}
 	}
 	return slots
+}
+
+// nodesWithFree spares each remedy that is tried a visit to every node.
+func (q *inquiry) nodesWithFree(size vector) []*Node {
+	nodes, known := q.roomy[size]
+	if !known {
+		for n := range q.allNodes {
+			if size.Fits(&n.free) {
+				nodes = append(nodes, n)
+			}
+		}
+		q.roomy[size] = nodes
+	}
+	return nodes
 }
 
 // roomFor returns what is free on a node and not held against the class.

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/explain"
@@ -159,7 +158,7 @@ func (q *inquiry) sooner(c *class) *explain.Remedy {
 
 func (q *inquiry) elsewhere(c *class) *explain.Remedy {
 	a, tried := c.app, 0
-	if !slices.ContainsFunc(c.sources(), func(p *pool) bool { return c.size.Fits(&p.free) }) {
+	if len(q.nodesWithFree(c.size)) == 0 {
 		return nil
 	}
 	for to := range q.root.all {
