@@ -67,7 +67,9 @@ func (h scratchHost) verifyUnits() {
 // start runs a unit's command with its environment file and these edits to it, all below the scratch root.
 func (h scratchHost) start(service string, edits ...string) *harness.Process {
 	unit := h.read("/lib/systemd/system/" + service + ".service")
-	setting := func(name string) string { return regexp.MustCompile(`(?m)^` + name + `=(.*)`).FindStringSubmatch(unit)[1] }
+	setting := func(name string) string {
+		return regexp.MustCompile(`(?m)^` + name + `=(.*)`).FindStringSubmatch(unit)[1]
+	}
 	reroot := strings.NewReplacer(" /", " "+h.path("/")+"/", "=/", "="+h.path("/")+"/").Replace
 	defaults := regexp.MustCompile(`(?m)^\w+=.*`).FindAllString(reroot(h.read(setting("EnvironmentFile"))), -1)
 	s := h.sandbox.With(slices.Concat(defaults, edits)...)
