@@ -114,11 +114,12 @@ func (n *Node) config() *raft.Config {
 	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = snapshotInterval, snapshotThreshold, trailingEntries
 	config.NoSnapshotRestoreOnStart = true // the database outlasts a stop
 	// Raft reports every call that an absent peer misses, many times a second.
-	absences := []string{"heartbeat", "appendEntries", "requestVote", "pipeline", "decode incoming", "flush response"}
+	absences := []string{"heartbeat", "appendEntries", "requestVote", "pipeline", "decode incoming", "flush response", "newer term"}
 	config.Logger = hclog.FromStandardLogger(slog.NewLogLogger(n.options.Log.Handler(), slog.LevelWarn), &hclog.LoggerOptions{
 		Name: "raft", Level: hclog.Error, DisableTime: true,
-		Exclude: func(_ hclog.Level, message string, _ ...any) bool {
-			return slices.ContainsFunc(absences, func(word string) bool { return strings.Contains(message, word) })
+		Exclude: func(_ hclog.Level, message string, details ...any) bool {
+			return slices.Contains(details, any(raft.ErrLogNotFound)) || // which only means that a snapshot is due
+				slices.ContainsFunc(absences, func(word string) bool { return strings.Contains(message, word) })
 		},
 	})
 	return config

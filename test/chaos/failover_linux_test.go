@@ -3,6 +3,7 @@ package chaos_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -49,7 +50,7 @@ func TestFailover(t *testing.T) {
 		if done%len(kinds) == 0 {
 			random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		}
-		f.startRun()
+		f.keepBusy()
 		time.Sleep(time.Duration(random.Int64N(int64(longestDelay)))) // it varies what the fault meets
 		f.depose(kinds[done%len(kinds)])
 		counts[kinds[done%len(kinds)]]++
@@ -88,7 +89,10 @@ func startFailover(t *testing.T) *failover {
 	return f
 }
 
-func (f *failover) startRun() {
+func (f *failover) keepBusy() {
+	if live := slices.DeleteFunc(slices.Collect(maps.Values(f.runs)), (*harness.Process).Ended); len(live) >= liveJobs {
+		return
+	}
 	file := "run-" + strconv.Itoa(len(f.runs))
 	var run *harness.Process
 	harness.Await(f.t, "a job to start", func() bool {

@@ -164,3 +164,11 @@ func (h *history) check() int {
 	require.Equal(h.t, porcupine.Ok, porcupine.CheckOperationsTimeout(applications, h.operations, harness.Patience))
 	return len(h.operations)
 }
+
+func TestTheModelRefusesAStaleRead(t *testing.T) {
+	submit := porcupine.Operation{Input: action{"app", api.AppStateACCEPTED}, Call: 0, Return: 2}
+	read := porcupine.Operation{Input: action{name: "app"}, Output: absent, Call: 1, Return: 4}
+	assert.True(t, porcupine.CheckOperations(applications, []porcupine.Operation{submit, read}))
+	read.Call = 3
+	assert.False(t, porcupine.CheckOperations(applications, []porcupine.Operation{submit, read}))
+}

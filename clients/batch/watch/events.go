@@ -19,6 +19,8 @@ import (
 const (
 	readBytes     = 256 << 10
 	maxEventBytes = 16 << 20
+	// steadyStream is how long a stream with no event must last to show that the server was there.
+	steadyStream = time.Second
 )
 
 // ErrEnough is how a Sink ends the stream early and without error.
@@ -69,6 +71,8 @@ func (s *Stream) read(ctx context.Context, sink Sink) (heard bool, err error) {
 		return false, err
 	}
 	defer body.Close()
+	opened := time.Now()
+	defer func() { heard = heard || time.Since(opened) >= steadyStream }()
 	lines := bufio.NewScanner(flushingReader{body, sink})
 	lines.Buffer(make([]byte, readBytes), maxEventBytes)
 	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) }) // never half a line
