@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/explain"
@@ -109,7 +110,7 @@ func (q *inquiry) smaller(c *class) *explain.Remedy {
 	if least == 0 || least == 1 {
 		return nil
 	}
-	summary := ""
+	var amounts []string
 	for d, name := range q.names {
 		if best[d] == c.size[d] {
 			continue
@@ -121,11 +122,11 @@ func (q *inquiry) smaller(c *class) *explain.Remedy {
 		if best[d] -= best[d] % step; best[d] == 0 {
 			return nil
 		}
-		summary += " and " + explain.Amount(name, best[d])
+		amounts = append(amounts, explain.Amount(name, best[d]))
 	}
 	r := q.request(c)
 	r.Resources = q.names.Amounts(&best)
-	return q.instead(c, r, c.waiting, "ask for"+summary[len(" and"):])
+	return q.instead(c, r, c.waiting, "ask for "+strings.Join(amounts, " and "))
 }
 
 // roomBelowLimits lowers the class's next grant until the limits pass it.
