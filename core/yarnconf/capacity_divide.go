@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
@@ -68,7 +69,7 @@ func (c *capacityImporter) readClaim(q *capacityQueue, label string) *claim {
 	case q.flexible:
 		own.stated = share{rest: {weight, 1}}
 	}
-	if most.stated && most.word() != "-1" && most.word() != "-1.0" {
+	if number, err := strconv.ParseFloat(most.word(), 64); most.stated && (err != nil || number != -1 && number < 100) {
 		limit := c.capacityShare(most)
 		if slices.ContainsFunc(namesIn(limit), func(name string) bool { return limit[name].unit == weight }) {
 			c.fail(most.key, "cannot be a weight")
