@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bobbin-cluster/bobbin/test/harness"
@@ -37,8 +36,9 @@ func inOwnNetwork(t *testing.T) bool {
 	if err := again.Start(); err != nil {
 		t.Skipf("this root may not make network namespaces: %v", err)
 	}
-	assert.NoError(t, again.Wait())
+	err := again.Wait()
 	t.Log(output.String())
+	require.NoError(t, err)
 	return false
 }
 
