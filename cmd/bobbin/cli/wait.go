@@ -33,7 +33,7 @@ The exit code is 0 if it succeeded, 1 if it failed, 3 if it was killed and 4 if 
 				if err != nil {
 					return err
 				}
-				if err := showOutcome(cmd, c, app); err != nil {
+				if err := showOutcome(cmd, app); err != nil {
 					return err
 				}
 				if app.FinalStatus != api.FinalStatusSUCCEEDED && app.Diagnostics != "" {
@@ -47,7 +47,7 @@ The exit code is 0 if it succeeded, 1 if it failed, 3 if it was killed and 4 if 
 	return cmd
 }
 
-func showOutcome(cmd *cobra.Command, c *client.Client, app api.App) error {
+func showOutcome(cmd *cobra.Command, app api.App) error {
 	return showLine(cmd, app, appHeadline(app))
 }
 
@@ -90,5 +90,5 @@ func awaitKilled(cmd *cobra.Command, c *client.Client, id string) error {
 	if app.FinalStatus != api.FinalStatusKILLED {
 		cmd.PrintErrf("%s had already ended.\n", id)
 	}
-	return showOutcome(cmd, c, app)
+	return showOutcome(cmd, app)
 }
