@@ -46,6 +46,7 @@ type band struct {
 // progressOf shows an application's tasks or, if it has none, the progress that its master reports.
 func progressOf(app api.App) (bands []band, text string) {
 	tasks := app.Tasks
+	tasks.Total -= tasks.Skipped // a retry counts against what it runs
 	if tasks.Total == 0 {
 		return []band{{tone(appState(app)), 0, app.Progress}}, percent(app.Progress)
 	}
