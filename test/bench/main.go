@@ -31,7 +31,7 @@ type benchmark struct {
 }
 
 var benchmarks = []benchmark{
-	{"tasks-1000", func(t *trial) { throughput(t, 1000, 4) }},
+	{"tasks-1000", func(t *trial) { throughput(t, 1000, 2.5) }},
 	{"tasks-10000", func(t *trial) { throughput(t, 10_000, 3) }},
 	{"ask", askLatency},
 	{"run", runLatency},
