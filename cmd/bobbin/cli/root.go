@@ -42,28 +42,20 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
+func jobCommands() []*cobra.Command {
+	return []*cobra.Command{runCommand(), retryCommand(), logsCommand(), fetchCommand(), batchMasterCommand()}
+}
+
+func operatorCommands() []*cobra.Command {
+	return []*cobra.Command{
+		loginCommand(), uiCommand(), serversCommand(), nodesCommand(), queuesCommand(), configCommand(), tokenCommand(), auditCommand(),
+	}
+}
+
 func addGroup(root *cobra.Command, title string, lists ...[]*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, command := range slices.Concat(lists...) {
 		command.GroupID = title
 		root.AddCommand(command)
-	}
-}
-
-// usageError points from a mistake on the command line to the command's help.
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
-}
-
-// takes accepts exactly the arguments that it names.
-func takes(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < len(names):
-			return usageError(cmd, fmt.Errorf("%s is missing", names[len(args)]))
-		case len(args) > len(names):
-			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[len(names)]))
-		}
-		return nil
 	}
 }

@@ -10,9 +10,21 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/strictyaml"
 )
 
-func operatorCommands() []*cobra.Command {
-	return []*cobra.Command{
-		loginCommand(), uiCommand(), serversCommand(), nodesCommand(), queuesCommand(), configCommand(), tokenCommand(), auditCommand(),
+// usageError points from a mistake on the command line to the command's help.
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
+}
+
+// takes accepts exactly the arguments that it names.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return usageError(cmd, fmt.Errorf("%s is missing", names[len(args)]))
+		case len(args) > len(names):
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[len(names)]))
+		}
+		return nil
 	}
 }
 
