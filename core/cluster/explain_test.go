@@ -251,3 +251,14 @@ func TestPreviewShowsStartsPreemptionsAndStrandings(t *testing.T) {
 	assert.Equal(t, map[ids.App]int{apps[1]: 3}, counts(preview.Started))
 	assert.Equal(t, map[ids.App]int{apps[2]: 4}, counts(preview.Stranded))
 }
+
+func TestRehearsalOnABusyNodeNamesWhatStopsTheTasks(t *testing.T) {
+	w := newWorld(t)
+	_, err := w.RegisterNode(record.Machine{Name: "n1", Resources: resource.Amounts{MemoryMiB: 4096, MilliCores: 2000}}, nodeSecret, false)
+	require.NoError(t, err)
+	w.unmanaged().ask(wish("a", 3, nil))
+
+	rehearsed, err := w.Rehearse(analyst, managed(), wish("a", 1, nil))
+	require.NoError(t, err)
+	require.Contains(t, rehearsed.Summary, "needs 1 vcore")
+}

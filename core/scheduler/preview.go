@@ -23,7 +23,8 @@ func (s *Scheduler) Rehearse(a *App, master *record.Request, r record.Request, c
 	q := s.inquire(asking)
 	if m != nil {
 		if w, starts := q.rehearse(m); !starts {
-			if own, _ := q.rehearse(c); own.Verdict == explain.Never {
+			// What is sure to stop the tasks says more than what only may stop the master.
+			if own, starts := q.rehearse(c); own.Verdict == explain.Never || (!starts && w.Cause.Code == codeOthersFirst) {
 				w = own
 			}
 			w.Remedy = nil // one that starts only the master would mislead
@@ -37,12 +38,14 @@ func (s *Scheduler) Rehearse(a *App, master *record.Request, r record.Request, c
 	return explain.Of(explain.NotWaiting, explain.Because("would_start", "it would start now, in %s", a.queue.path))
 }
 
+const codeOthersFirst = "others_first"
+
 func (q *inquiry) rehearse(c *class) (w explain.Wait, starts bool) {
 	if w = q.wait(c, true); w.Cause.Code != codeNextRound {
 		return w, false
 	}
 	w.Ahead = rivals(c, q.ahead(c, obstacle{}))
-	w.Cause = explain.Because("others_first", "there is room for %s, but those that wait already may reserve it", c.noun())
+	w.Cause = explain.Because(codeOthersFirst, "there is room for %s, but those that wait already may reserve it", c.noun())
 	return w, q.wouldStart(c, c, nil)
 }
 
