@@ -1,17 +1,12 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/bobbin-cluster/bobbin/clients/api"
-	"github.com/bobbin-cluster/bobbin/clients/client"
-	"github.com/bobbin-cluster/bobbin/clients/master"
 	"github.com/bobbin-cluster/bobbin/test/harness"
 )
 
@@ -30,12 +25,8 @@ func (t *trial) servers() *harness.Servers {
 
 // failover kills the leader, asks at once, and waits for the grant.
 func failover(t *trial) {
-	ctx := context.Background()
 	s := t.servers()
-	app, err := client.Decode[api.Submitted](s.Admin.SubmitApp(ctx, nil, api.Submission{Name: "failover"}))
-	require.NoError(t, err)
-	m, err := master.Register(ctx, s.Client(app.MasterToken), master.Options{})
-	require.NoError(t, err)
+	m := t.master(s.Cluster)
 	defer m.Close()
 
 	var samples []time.Duration
@@ -43,7 +34,7 @@ func failover(t *trial) {
 		leader := s.Leader()
 		lost := time.Now()
 		leader.Kill()
-		m.Ask(api.Ask{ID: strconv.Itoa(i), Count: 1, Resources: api.Resources{MemoryMiB: 1024, Vcores: 1}, Launch: &api.Launch{Command: clock}})
+		m.Ask(clockAsk(i))
 		samples = append(samples, startedAfter(t, lost, nextOutput(t, s.Cluster, m)))
 		s.Restart(leader)
 		harness.Await(t, "all servers to answer", func() bool {

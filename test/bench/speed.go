@@ -58,19 +58,29 @@ func spread(samples []time.Duration) string {
 	return fmt.Sprintf("%.2f to %.2f s", slices.Min(samples).Seconds(), slices.Max(samples).Seconds())
 }
 
-func askLatency(t *trial) {
+// master registers the master of a new, unmanaged application.
+func (t *trial) master(c *harness.Cluster) *master.Master {
 	ctx := context.Background()
-	c := t.cluster()
-	app, err := client.Decode[api.Submitted](c.Admin.SubmitApp(ctx, nil, api.Submission{Name: "ask"}))
+	app, err := client.Decode[api.Submitted](c.Admin.SubmitApp(ctx, nil, api.Submission{Name: t.name}))
 	require.NoError(t, err)
 	m, err := master.Register(ctx, c.Client(app.MasterToken), master.Options{})
 	require.NoError(t, err)
+	return m
+}
+
+func clockAsk(id int) api.Ask {
+	return api.Ask{ID: strconv.Itoa(id), Count: 1, Resources: api.Resources{MemoryMiB: 1024, Vcores: 1}, Launch: &api.Launch{Command: clock}}
+}
+
+func askLatency(t *trial) {
+	c := t.cluster()
+	m := t.master(c)
 	defer m.Close()
 
 	var samples []time.Duration
 	for i := range askSamples {
 		asked := time.Now()
-		m.Ask(api.Ask{ID: strconv.Itoa(i), Count: 1, Resources: api.Resources{MemoryMiB: 1024, Vcores: 1}, Launch: &api.Launch{Command: clock}})
+		m.Ask(clockAsk(i))
 		samples = append(samples, startedAfter(t, asked, nextOutput(t, c, m)))
 	}
 	reportLatency(t, "from a master's ask to its process", samples, 10*time.Millisecond)
