@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
@@ -103,7 +104,7 @@ func Restore(backup, path, keep string) error {
 	if old != nil {
 		// A link, so that at no moment is there no database and a server would make an empty one.
 		dir := filepath.Dir(keep)
-		if err := cmp.Or(os.MkdirAll(dir, 0o700), os.Link(path, keep), SyncDir(dir)); err != nil {
+		if err := cmp.Or(os.MkdirAll(dir, 0o700), os.Link(path, keep), disk.Sync(dir)); err != nil {
 			return fmt.Errorf("keeping the present database: %w", err)
 		}
 	}
@@ -140,5 +141,5 @@ func install(pending *renameio.PendingFile, path string) error {
 	if err := pending.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return SyncDir(filepath.Dir(path))
+	return disk.Sync(filepath.Dir(path))
 }

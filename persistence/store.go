@@ -17,6 +17,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
@@ -114,17 +115,7 @@ func create(path string) error {
 	if err := os.Link(file.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return SyncDir(filepath.Dir(path))
-}
-
-// SyncDir makes the names in a directory survive a crash.
-func SyncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return disk.Sync(filepath.Dir(path))
 }
 
 // transact runs do in a transaction, which is rolled back unless do commits it.

@@ -6,14 +6,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
 
-const (
-	// checkEvery is how many bytes are received between checks of the limits.
-	checkEvery = 1 << 20
-)
+// checkEvery is how many bytes are received between checks of the limits.
+const checkEvery = 1 << 20
 
 // folderLimit bounds one user's uploads and one application's results, so that neither can crowd out all others.
 func (s *Store) folderLimit() int64 { return s.limits.MaxBytes / 2 }
@@ -45,8 +43,7 @@ func (s *Store) receive(path, label string, content io.Reader, check func() erro
 		err = s.install(file.Name(), path, label, size)
 	}
 	if err == nil {
-		folder := filepath.Dir(path)
-		err = errors.Join(disk.Sync(folder), disk.Sync(filepath.Dir(folder)))
+		err = disk.SyncParents(path)
 	}
 	if err == nil {
 		err = s.mirror.ShareFile(path)
@@ -56,7 +53,7 @@ func (s *Store) receive(path, label string, content io.Reader, check func() erro
 
 func (s *Store) copyWithinLimits(file *os.File, content io.Reader) (size int64, err error) {
 	for {
-		if err := disk.CheckRoom(s.incoming); err != nil {
+		if err := disk.CheckRoom(s.incoming, 0); err != nil {
 			s.askForSweep()
 			return 0, err
 		}

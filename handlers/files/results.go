@@ -10,10 +10,10 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
 
 // SaveResults saves a container's archive, in place of any earlier one. The task may be nil.

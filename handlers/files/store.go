@@ -12,7 +12,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/handlers/shelf"
 )
 
 // DirName is the store's name in a server's data directory.
@@ -33,10 +33,10 @@ const (
 type Store struct {
 	uploads  string // has a folder for each user
 	incoming string // holds what is still arriving
-	results  disk.Shelf
-	limits   disk.Limits
+	results  shelf.Shelf
+	limits   shelf.Limits
 	history  engine.History
-	mirror   disk.Mirror
+	mirror   shelf.Mirror
 
 	mu   sync.Mutex       // held to add, touch or remove a file
 	used map[string]int64 // by folder, for those written to since the last sweep
@@ -47,7 +47,7 @@ type Store struct {
 }
 
 // Open opens the store in dir, making it if need be. No other process may be using it.
-func Open(dir string, e *engine.Engine, mirror disk.Mirror, limits disk.Limits, log *slog.Logger) (*Store, error) {
+func Open(dir string, e *engine.Engine, mirror shelf.Mirror, limits shelf.Limits, log *slog.Logger) (*Store, error) {
 	s, err := newStore(dir, e.History(), limits)
 	if err != nil {
 		return nil, err
@@ -87,11 +87,11 @@ func Dirs(dir string) (uploads, results string) {
 	return filepath.Join(dir, "uploads"), filepath.Join(dir, "results")
 }
 
-func newStore(dir string, history engine.History, limits disk.Limits) (s *Store, err error) {
+func newStore(dir string, history engine.History, limits shelf.Limits) (s *Store, err error) {
 	uploads, results := Dirs(dir)
 	s = &Store{
 		uploads: uploads, incoming: filepath.Join(dir, "incoming"),
-		history: history, mirror: disk.Alone{}, used: map[string]int64{}, crowded: make(chan struct{}, 1),
+		history: history, mirror: shelf.Alone{}, used: map[string]int64{}, crowded: make(chan struct{}, 1),
 	}
 	if err := os.RemoveAll(s.incoming); err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func newStore(dir string, history engine.History, limits disk.Limits) (s *Store,
 			return nil, err
 		}
 	}
-	if s.results, err = disk.OpenShelf(results); err != nil {
+	if s.results, err = shelf.Open(results); err != nil {
 		return nil, err
 	}
 	s.limits, err = limits.WithDefaults(dir)

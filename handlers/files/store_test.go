@@ -16,9 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/handlers/shelf"
 	"github.com/bobbin-cluster/bobbin/persistence"
 	"github.com/bobbin-cluster/bobbin/persistence/storetest"
 )
@@ -35,7 +36,7 @@ func newWorld(t *testing.T) world {
 	db, err := persistence.Open(filepath.Join(t.TempDir(), persistence.FileName))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
-	store, err := newStore(t.TempDir(), db, disk.Limits{MaxBytes: testLimit})
+	store, err := newStore(t.TempDir(), db, shelf.Limits{MaxBytes: testLimit})
 	require.NoError(t, err)
 	return world{store, t, db}
 }

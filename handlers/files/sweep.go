@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
 
 // item is what expires as one: an upload, or all of an application's results.

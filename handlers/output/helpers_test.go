@@ -14,7 +14,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/handlers/shelf"
 	"github.com/bobbin-cluster/bobbin/persistence"
 	"github.com/bobbin-cluster/bobbin/persistence/storetest"
 )
@@ -43,7 +43,7 @@ func newWorld(t testing.TB) *world {
 
 // crash drops the store's memory, as kill -9 does.
 func (w *world) crash() {
-	store, err := newStore(w.dir, w.db, disk.Limits{MaxBytes: 1 << 30}, slog.New(slog.DiscardHandler))
+	store, err := newStore(w.dir, w.db, shelf.Limits{MaxBytes: 1 << 30}, slog.New(slog.DiscardHandler))
 	require.NoError(w.t, err)
 	if store.tuning = smallTuning; w.Store != nil {
 		store.tuning = w.tuning

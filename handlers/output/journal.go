@@ -12,8 +12,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/ids"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
 
 // checkpointRatio keeps checkpoints a small part of a journal, however many containers run.

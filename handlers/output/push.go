@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
 
 // The limits on what a node pushes.

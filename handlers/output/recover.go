@@ -7,9 +7,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 )
 
 // catchUpPage is how many containers are read from history at a time.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/core/disk"
 )
 
 // scanner reads a journal's frames in order, without holding its lock.

@@ -18,7 +18,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/handlers/shelf"
 )
 
 // DirName is the store's name in a server's data directory.
@@ -50,10 +50,10 @@ const (
 // Store holds the output of every application. It is safe for concurrent use.
 type Store struct {
 	tuning
-	shelf    disk.Shelf
-	limits   disk.Limits
+	shelf    shelf.Shelf
+	limits   shelf.Limits
 	history  engine.History
-	mirror   disk.Mirror
+	mirror   shelf.Mirror
 	log      *slog.Logger
 	openedAt time.Time
 
@@ -66,7 +66,7 @@ type Store struct {
 }
 
 // Open opens the store in dir, making it if need be. The engine's batches must go to Observe.
-func Open(dir string, history engine.History, mirror disk.Mirror, limits disk.Limits, log *slog.Logger) (*Store, error) {
+func Open(dir string, history engine.History, mirror shelf.Mirror, limits shelf.Limits, log *slog.Logger) (*Store, error) {
 	s, err := newStore(dir, history, limits, log)
 	if err != nil {
 		return nil, err
@@ -90,13 +90,13 @@ func Open(dir string, history engine.History, mirror disk.Mirror, limits disk.Li
 	return s, nil
 }
 
-func newStore(dir string, history engine.History, limits disk.Limits, log *slog.Logger) (*Store, error) {
-	shelf, err := disk.OpenShelf(dir)
+func newStore(dir string, history engine.History, limits shelf.Limits, log *slog.Logger) (*Store, error) {
+	folders, err := shelf.Open(dir)
 	if err == nil {
 		limits, err = limits.WithDefaults(dir)
 	}
 	return &Store{
-		tuning: defaultTuning, shelf: shelf, limits: limits, history: history, mirror: disk.Alone{}, log: log,
+		tuning: defaultTuning, shelf: folders, limits: limits, history: history, mirror: shelf.Alone{}, log: log,
 		openedAt: time.Now(), journals: map[ids.App]*journal{},
 	}, err
 }

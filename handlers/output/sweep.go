@@ -8,10 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/handlers/shelf"
 )
 
 // appLimit is the most that one application keeps, so that it cannot push out all the others.
@@ -32,7 +33,7 @@ func (s *Store) sweep(now time.Time) error {
 	for _, folder := range folders {
 		total += min(folder.Size, s.appLimit())
 	}
-	var kept []disk.Folder
+	var kept []shelf.Folder
 	var failures []error
 	for _, folder := range folders {
 		if total > s.limits.MaxBytes || now.Sub(folder.Written) > s.limits.MaxAge {
@@ -54,7 +55,7 @@ func (s *Store) sweep(now time.Time) error {
 }
 
 // fairShare returns the size, at most limit, to which the largest folders must come down for all to fit.
-func fairShare(folders []disk.Folder, limit, room int64) int64 {
+func fairShare(folders []shelf.Folder, limit, room int64) int64 {
 	sizes := make([]int64, len(folders))
 	for i, folder := range folders {
 		sizes[i] = min(folder.Size, limit)

@@ -14,14 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bobbin-cluster/bobbin/persistence"
+	"github.com/bobbin-cluster/bobbin/core/disk"
 )
 
-const (
-	stampName = "term"
-	// retiredName is a folder that its store is deleting.
-	retiredName = "retired"
-)
+const stampName = "term"
 
 // listing describes a copy of a folder. That of a missing folder is zero.
 type listing struct {
@@ -47,11 +43,11 @@ func list(dir string, withSums bool) (listing, error) {
 			found.Stamp, _ = strconv.ParseUint(string(text), 10, 64) // a spoilt stamp is the oldest
 		} else if state, err := stateOf(path, withSums); err == nil {
 			found.Files[entry.Name()] = state
-		} else if ignoreMissing(err) != nil {
+		} else if disk.IgnoreMissing(err) != nil {
 			return found, err
 		}
 	}
-	return found, ignoreMissing(err)
+	return found, disk.IgnoreMissing(err)
 }
 
 func stateOf(path string, withSum bool) (state fileState, err error) {
@@ -89,7 +85,7 @@ func (k *Keeper) inventory() (map[string]item, error) {
 		err := fs.WalkDir(os.DirFS(k.layout.Dir), root, func(path string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:
-				return ignoreMissing(err)
+				return disk.IgnoreMissing(err)
 			case entry.Type() == fs.ModeSymlink:
 				if target, err := os.Readlink(k.path(path)); err == nil { // otherwise it has just gone
 					items[path] = item{Target: target}
@@ -103,8 +99,8 @@ func (k *Keeper) inventory() (map[string]item, error) {
 				if err == nil {
 					items[path] = item{Modified: info.ModTime().Unix()}
 				}
-				return ignoreMissing(err)
-			case entry.Name() == retiredName:
+				return disk.IgnoreMissing(err)
+			case entry.Name() == disk.Retired:
 				return fs.SkipDir
 			case filepath.Dir(path) == k.layout.Folders:
 				items[path] = item{Folder: true}
@@ -133,7 +129,7 @@ func (k *Keeper) put(path string, content io.Reader, modified time.Time) error {
 	if err := cmp.Or(os.Chtimes(file.Name(), modified, modified), file.Sync(), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}
-	return cmp.Or(os.Rename(file.Name(), path), syncParents(path))
+	return cmp.Or(os.Rename(file.Name(), path), disk.SyncParents(path))
 }
 
 func (k *Keeper) stamp(dir string, stamp uint64) error {
@@ -161,7 +157,7 @@ func writePiece(path string, piece []byte, offset, size int64) error {
 	if err := cmp.Or(err, file.Sync()); err != nil || offset > 0 {
 		return err
 	}
-	return syncParents(path)
+	return disk.SyncParents(path)
 }
 
 // remove takes an emptied directory too, since a store reads one as "nothing was ever here".
@@ -169,11 +165,6 @@ func remove(path string) error {
 	err := os.RemoveAll(path)
 	_ = os.Remove(filepath.Dir(path)) // it fails unless that is empty
 	return err
-}
-
-func syncParents(path string) error {
-	dir := filepath.Dir(path)
-	return cmp.Or(persistence.SyncDir(dir), persistence.SyncDir(filepath.Dir(dir)))
 }
 
 func open(path string) (*os.File, fs.FileInfo, error) {
@@ -186,11 +177,4 @@ func open(path string) (*os.File, fs.FileInfo, error) {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	return file, info, nil
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/bobbin-cluster/bobbin/core/disk"
 )
 
 // folder is what this term knows of its own copy.
@@ -86,7 +88,7 @@ func (m *Mirror) fetchFolder(p *peer, item string) error {
 // ShareFolder returns once a majority of the servers has the folder as it is now.
 func (m *Mirror) ShareFolder(path string) error {
 	if _, err := os.Stat(path); err != nil {
-		return ignoreMissing(err)
+		return disk.IgnoreMissing(err)
 	}
 	item := m.itemAt(path)
 	f := entry(&m.folders, item, &folder{})

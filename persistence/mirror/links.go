@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/bobbin-cluster/bobbin/core/disk"
 )
 
 // SyncLink moves a link, here and on a majority of the servers, to the greatest target that any of them has.
@@ -31,8 +33,8 @@ func (k *Keeper) raiseLink(path, target string) (string, error) {
 	k.linking.Lock()
 	defer k.linking.Unlock()
 	present, err := os.Readlink(path)
-	if err := ignoreMissing(err); err != nil || cmp.Or(len(target)-len(present), cmp.Compare(target, present)) <= 0 {
+	if err := disk.IgnoreMissing(err); err != nil || cmp.Or(len(target)-len(present), cmp.Compare(target, present)) <= 0 {
 		return present, err
 	}
-	return target, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), renameio.Symlink(target, path), syncParents(path))
+	return target, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), renameio.Symlink(target, path), disk.SyncParents(path))
 }

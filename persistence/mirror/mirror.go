@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
@@ -215,7 +216,7 @@ func (m *Mirror) RecoverFile(path string) error {
 	item := m.itemAt(path)
 	holders, err := onMajority(m, func(p *peer) (bool, error) {
 		err := m.tell(p, "read", order{Item: item}, nil)
-		return err == nil, ignoreMissing(err)
+		return err == nil, disk.IgnoreMissing(err)
 	})
 	for p, hasIt := range holders {
 		if hasIt {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/disk"
 )
 
 const (
@@ -89,7 +91,7 @@ func (m *Mirror) repair(p *peer, isFirst bool) error {
 		return err
 	}
 	for name, it := range ours {
-		if err := ignoreMissing(m.give(p, name, it, theirs[name])); err != nil {
+		if err := disk.IgnoreMissing(m.give(p, name, it, theirs[name])); err != nil {
 			return err
 		}
 	}
@@ -117,7 +119,7 @@ func (m *Mirror) take(p *peer, name string, it item) error {
 	case it.Target != "":
 		return m.syncLink(p, name)
 	}
-	return ignoreMissing(m.fetchFile(p, name))
+	return disk.IgnoreMissing(m.fetchFile(p, name))
 }
 
 func (m *Mirror) give(p *peer, name string, ours, theirs item) error {

@@ -15,8 +15,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/hashicorp/raft"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/persistence"
 )
 
 // DirName is the directory, in a server's data directory, of all that ties it to other servers.
@@ -71,7 +71,7 @@ func (i Identity) Save(dataDir string) error {
 	if err := renameio.WriteFile(identityPath(dataDir), text, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
-	return cmp.Or(persistence.SyncDir(dir), persistence.SyncDir(dataDir))
+	return disk.SyncParents(identityPath(dataDir))
 }
 
 // Found makes a single server, with all its data, the only member of a new cluster.
@@ -124,7 +124,7 @@ func SetAside(dataDir, aside string) error {
 	if err := os.MkdirAll(aside, 0o700); err != nil {
 		return err
 	}
-	return cmp.Or(os.Rename(filepath.Join(dataDir, DirName), filepath.Join(aside, DirName)), persistence.SyncDir(dataDir))
+	return cmp.Or(os.Rename(filepath.Join(dataDir, DirName), filepath.Join(aside, DirName)), disk.Sync(dataDir))
 }
 
 func (r *replica) applyLog(dataDir string) error {

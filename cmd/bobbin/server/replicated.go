@@ -13,8 +13,8 @@ import (
 	"github.com/bobbin-cluster/bobbin/handlers"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
 	"github.com/bobbin-cluster/bobbin/handlers/files"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 	"github.com/bobbin-cluster/bobbin/handlers/output"
+	"github.com/bobbin-cluster/bobbin/handlers/shelf"
 	"github.com/bobbin-cluster/bobbin/persistence/mirror"
 	"github.com/bobbin-cluster/bobbin/persistence/raftstore"
 )
@@ -113,8 +113,8 @@ func (r *replicated) servePeers(address string, standby *handlers.Server) (err e
 		Dir: r.DataDir, Folders: output.DirName, Files: []string{uploads, results},
 		Incoming: filepath.Join(raftstore.DirName, "incoming"),
 	}
-	for _, shelf := range []string{output.DirName, results} { // what ends from now on reaches this server
-		if _, err := disk.OpenShelf(filepath.Join(layout.Dir, shelf)); err != nil {
+	for _, dir := range []string{output.DirName, results} { // what ends from now on reaches this server
+		if _, err := shelf.Open(filepath.Join(layout.Dir, dir)); err != nil {
 			return err
 		}
 	}

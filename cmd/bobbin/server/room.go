@@ -4,12 +4,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
+	"github.com/bobbin-cluster/bobbin/core/disk"
 )
 
 const roomCheck = time.Second
 
-func (r *replicated) hasRoom() bool { return disk.CheckRoom(r.DataDir) == nil }
+func (r *replicated) hasRoom() bool { return disk.CheckRoom(r.DataDir, 0) == nil }
 
 // yieldWhenFull hands the leadership to a server with room on its disk if this one has none, since
 // it would refuse every upload for the whole cluster. It returns when the term ends.

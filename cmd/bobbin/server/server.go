@@ -24,9 +24,9 @@ import (
 	"github.com/bobbin-cluster/bobbin/handlers/contract"
 	"github.com/bobbin-cluster/bobbin/handlers/events"
 	"github.com/bobbin-cluster/bobbin/handlers/files"
-	"github.com/bobbin-cluster/bobbin/handlers/files/disk"
 	"github.com/bobbin-cluster/bobbin/handlers/metrics"
 	"github.com/bobbin-cluster/bobbin/handlers/output"
+	"github.com/bobbin-cluster/bobbin/handlers/shelf"
 	"github.com/bobbin-cluster/bobbin/persistence"
 	"github.com/bobbin-cluster/bobbin/persistence/raftstore"
 )
@@ -150,7 +150,7 @@ func (s *Server) startSingle(ctx context.Context, from origin) error {
 		return err
 	}
 	s.api.Servers = single{s, from.cannotGrow}
-	handler, err := s.begin(ctx, from, backing{store: db, backup: db.Backup, mirror: disk.Alone{}})
+	handler, err := s.begin(ctx, from, backing{store: db, backup: db.Backup, mirror: shelf.Alone{}})
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (s *Server) startSingle(ctx context.Context, from origin) error {
 type backing struct {
 	store     engine.Store
 	backup    func(io.Writer) error
-	mirror    disk.Mirror
+	mirror    shelf.Mirror
 	gateLimit time.Duration
 }
 
@@ -205,7 +205,7 @@ func (s *Server) openDatabase(dir string) (*persistence.Store, error) {
 
 func (s *Server) open(options Options, on backing) (err error) {
 	s.api.Backup = on.backup
-	limits := func(mib int64) disk.Limits { return disk.Limits{MaxBytes: mib << 20, MaxAge: options.KeepFor} }
+	limits := func(mib int64) shelf.Limits { return shelf.Limits{MaxBytes: mib << 20, MaxAge: options.KeepFor} }
 	if s.api.Output, err = output.Open(filepath.Join(options.DataDir, output.DirName), on.store, on.mirror, limits(options.MaxOutputMiB), options.Log); err != nil {
 		return err
 	}

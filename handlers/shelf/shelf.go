@@ -1,4 +1,6 @@
-package disk
+// Package shelf holds what the stores of output and of files share: a folder for each application,
+// their limits, and their way to other servers.
+package shelf
 
 import (
 	"errors"
@@ -8,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/core/disk"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
@@ -20,8 +23,8 @@ type Shelf struct{ dir string }
 // whose folder may be gone. Setting a time needs no room, so it works on a full disk.
 const horizonName = "horizon"
 
-// OpenShelf makes the directory if it is missing.
-func OpenShelf(dir string) (Shelf, error) {
+// Open makes the directory if it is missing.
+func Open(dir string) (Shelf, error) {
 	s := Shelf{dir: dir}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return s, err
@@ -33,7 +36,7 @@ func OpenShelf(dir string) (Shelf, error) {
 	if err := os.WriteFile(s.horizon(), nil, 0o600); err != nil {
 		return s, err
 	}
-	return s, Sync(filepath.Dir(dir))
+	return s, disk.Sync(filepath.Dir(dir))
 }
 
 func (s Shelf) horizon() string { return filepath.Join(s.dir, horizonName) }
@@ -46,13 +49,13 @@ func (s Shelf) Make(id ids.App) error {
 	if err := os.MkdirAll(s.Path(id), 0o700); err != nil {
 		return err
 	}
-	return Sync(s.dir)
+	return disk.Sync(s.dir)
 }
 
 // HasExpired reports whether whatever the application stored is gone.
 func (s Shelf) HasExpired(app *record.App) (bool, error) {
 	if _, err := os.Stat(s.Path(app.ID)); !app.Settled || !errors.Is(err, fs.ErrNotExist) {
-		return false, IgnoreMissing(err)
+		return false, disk.IgnoreMissing(err)
 	}
 	horizon, err := os.Stat(s.horizon())
 	return err == nil && app.EndedAt <= record.At(horizon.ModTime()), err
@@ -74,7 +77,7 @@ func (s Shelf) Retire(id ids.App, ended record.Time) error {
 	return os.Rename(s.Path(id), s.retired())
 }
 
-func (s Shelf) retired() string { return filepath.Join(s.dir, "retired") }
+func (s Shelf) retired() string { return filepath.Join(s.dir, disk.Retired) }
 
 // Purge removes the folder that was last retired.
 func (s Shelf) Purge() error { return os.RemoveAll(s.retired()) }
@@ -98,11 +101,11 @@ func (s Shelf) Folders() ([]Folder, error) {
 		if err != nil {
 			continue
 		}
-		size, written, err := Measure(s.Path(id))
+		size, written, err := disk.Measure(s.Path(id))
 		if err != nil {
 			return nil, err
 		}
-		folders = append(folders, Folder{App: id, Size: size + Footprint(0), Written: written})
+		folders = append(folders, Folder{App: id, Size: size + disk.Footprint(0), Written: written})
 	}
 	slices.SortStableFunc(folders, func(a, b Folder) int { return a.Written.Compare(b.Written) })
 	return folders, nil

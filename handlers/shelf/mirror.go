@@ -1,4 +1,4 @@
-package disk
+package shelf
 
 // Mirror keeps copies of a store's files on other servers. A file never changes once it is
 // there, and a folder's files only grow or vanish.
