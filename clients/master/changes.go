@@ -5,13 +5,15 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/goccy/go-json"
+
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )
 
 const (
 	// maxChanges is the most items that any list of one call may hold.
 	maxChanges = 10_000
-	// maxLaunchBytes keeps a call within the server's 16 MiB, however its text is escaped.
+	// maxLaunchBytes keeps a call within the server's 16 MiB, even with one more launch of the largest size.
 	maxLaunchBytes = 2 << 20
 )
 
@@ -105,10 +107,10 @@ func (o *outbox) request() (request api.AllocateRequest, n int) {
 			}
 			askAt[c.ID] = len(request.Asks)
 			request.Asks = append(request.Asks, c)
-			size += launchBytes(c.Launch)
+			size += encodedBytes(c.Launch)
 		case api.Start:
 			request.Start = append(request.Start, c)
-			size += launchBytes(&c.Launch)
+			size += encodedBytes(&c.Launch)
 		case api.Resize:
 			request.Resize = append(request.Resize, c)
 		case release:
@@ -120,20 +122,12 @@ func (o *outbox) request() (request api.AllocateRequest, n int) {
 	return request, n
 }
 
-func launchBytes(launch *api.Launch) (size int) {
+func encodedBytes(launch *api.Launch) int {
 	if launch == nil {
 		return 0
 	}
-	for _, word := range launch.Command {
-		size += len(word) + 1
-	}
-	for name, value := range launch.Env {
-		size += len(name) + len(value) + 1
-	}
-	for _, file := range launch.Files {
-		size += len(file.Path) + len(file.Sha256)
-	}
-	return size
+	text, _ := json.Marshal(launch) // the call itself reports an error
+	return len(text)
 }
 
 // answered drops the n changes that request carried.
