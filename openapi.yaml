@@ -992,6 +992,10 @@ components:
           description: Glob patterns, relative to where the command started. Matches become the container's results, however it ends.
           maxItems: 100
           items: {type: string, minLength: 1, maxLength: 4096}
+        collectAfter:
+          type: string
+          format: date-time
+          description: Of the matches in `dir`, take only the files that have changed since, by their file system's clock (ctime).
       example: {command: [sh, -c, "echo hello"], env: {MODE: fast}}
     File:
       type: object

@@ -89,12 +89,18 @@ func launchFromWire(l api.Launch) record.Launch {
 	files := each(l.Files, func(f api.File) record.File {
 		return record.File{Path: f.Path, SHA256: f.Sha256, Mode: f.Mode, Unpack: f.Unpack}
 	})
-	return record.Launch{Command: l.Command, Env: l.Env, Dir: l.Dir, Files: files, Collect: l.Collect, Literal: l.Literal}
+	launch := record.Launch{Command: l.Command, Env: l.Env, Dir: l.Dir, Files: files, Collect: l.Collect, Literal: l.Literal}
+	if !l.CollectAfter.IsZero() {
+		launch.CollectAfter = record.At(l.CollectAfter)
+	}
+	return launch
 }
 
 func launchToWire(l record.Launch) api.Launch {
 	files := each(l.Files, func(f record.File) api.File {
 		return api.File{Path: f.Path, Sha256: f.SHA256, Mode: f.Mode, Unpack: f.Unpack}
 	})
-	return api.Launch{Command: l.Command, Env: l.Env, Dir: l.Dir, Files: files, Collect: l.Collect, Literal: l.Literal}
+	return api.Launch{
+		Command: l.Command, Env: l.Env, Dir: l.Dir, Files: files, Collect: l.Collect, CollectAfter: l.CollectAfter.UTC(), Literal: l.Literal,
+	}
 }

@@ -1268,6 +1268,9 @@ type Launch struct {
 	// Collect Glob patterns, relative to where the command started. Matches become the container's results, however it ends.
 	Collect []string `json:"collect,omitempty,omitzero"`
 
+	// CollectAfter Of the matches in `dir`, take only the files that have changed since, by their file system's clock (ctime).
+	CollectAfter time.Time `json:"collectAfter,omitempty,omitzero"`
+
 	// Command The program and its arguments. No shell reads them. `<LOG_DIR>` stands for the container's
 	// log directory and `<BOBBIN>` for the node's bobbin executable, unless `literal` is set.
 	Command []string `json:"command"`

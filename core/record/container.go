@@ -74,6 +74,8 @@ type Launch struct {
 	Files   []File            `cbor:"4,keyasint,omitempty"`
 	Collect []string          `cbor:"5,keyasint,omitempty"`
 	Literal bool              `cbor:"6,keyasint,omitzero"`
+
+	CollectAfter Time `cbor:"7,keyasint,omitzero"`
 }
 
 // File is an uploaded file that is put into a container's directory.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -122,7 +123,10 @@ func TestASubmissionIsReadBackWholeAndRepeatedSafely(t *testing.T) {
 		LifetimeMs: 86_400_000, LeaseMs: 3_600_000, After: []string{startPlainMaster(t, c).id}, TaskCount: 2_000_000, Attached: true,
 		Master: &api.MasterSpec{
 			Resources: oneSlot,
-			Launch:    api.Launch{Command: []string{"a", "é\n"}, Literal: true, Env: map[string]string{"A": "b"}, Dir: "/data", Collect: []string{"*.csv"}},
+			Launch: api.Launch{
+				Command: []string{"a", "é\n"}, Literal: true, Env: map[string]string{"A": "b"},
+				Dir: "/data", Collect: []string{"*.csv"}, CollectAfter: time.UnixMilli(1_767_225_600_123).UTC(),
+			},
 			Placement: api.Placement{
 				Nodes: []string{"n"}, Racks: []string{"r"}, RelaxAfterMs: new(int64(0)), Strategy: api.StrategyPACK, Tags: []string{"web"},
 				Constraint: &api.Constraint{Or: []api.Constraint{{Cardinality: rule}, {Attribute: &api.AttributeRule{Name: "os", In: []string{"linux"}}}}},

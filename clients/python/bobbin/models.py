@@ -749,6 +749,8 @@ class Launch(TypedDict):
     """Put into the container's own directory."""
     collect: NotRequired[list[CollectItem]]
     """Glob patterns, relative to where the command started. Matches become the container's results, however it ends."""
+    collectAfter: NotRequired[str]
+    """Of the matches in `dir`, take only the files that have changed since, by their file system's clock (ctime)."""
 
 
 Constraint = TypedDict(

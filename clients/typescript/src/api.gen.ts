@@ -1179,6 +1179,11 @@ export interface components {
             files?: components["schemas"]["File"][];
             /** @description Glob patterns, relative to where the command started. Matches become the container's results, however it ends. */
             collect?: string[];
+            /**
+             * Format: date-time
+             * @description Of the matches in `dir`, take only the files that have changed since, by their file system's clock (ctime).
+             */
+            collectAfter?: string;
         };
         /** @description A private, writable copy of an uploaded file. */
         File: {
