@@ -124,8 +124,11 @@ func parseSegment(name string) (s segment, ok bool) {
 	return s, err == nil && s.fileName() == name
 }
 
+// blockPrefix sorts before every segment, so that a mirror copies blocks before the entries that point to them.
+const blockPrefix = "block-"
+
 // blockName hashes the log's name, which comes from a node and must never become a path.
 func blockName(container int64, log string, index int64) string {
 	hash := sha256.Sum256([]byte(log))
-	return fmt.Sprintf("block-%d-%x-%d", container, hash[:16], index)
+	return fmt.Sprintf(blockPrefix+"%d-%x-%d", container, hash[:16], index)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/disk"
@@ -116,7 +117,7 @@ func (j *journal) shrink(target int64) error {
 	for _, file := range files {
 		if s, ok := parseSegment(file.Name()); ok {
 			segments[s] = file
-		} else {
+		} else if strings.HasPrefix(file.Name(), blockPrefix) { // a mirror keeps a file of its own here
 			blocks = append(blocks, file)
 		}
 	}

@@ -140,3 +140,15 @@ func TestSetAsideLetsARestoredApplicationWriteAgain(t *testing.T) {
 	w.write(c, 0, "after")
 	assert.Equal(t, "after", w.stdout(c))
 }
+
+func TestShrinkingSparesTheStampOfAMirror(t *testing.T) {
+	w := newWorld(t)
+	app := w.submit(false)
+	w.pour(w.grant(app), 3000)
+	stamp := filepath.Join(w.shelf.Path(app), "term")
+	require.NoError(t, os.WriteFile(stamp, []byte("7"), 0o600))
+	w.limits.MaxBytes = 1
+	w.sweepAfter(0)
+	assert.Empty(t, w.filesOf(app, "block-*"))
+	assert.FileExists(t, stamp)
+}
