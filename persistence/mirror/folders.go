@@ -13,9 +13,16 @@ import (
 
 // folder is what this term knows of its own copy.
 type folder struct {
-	mu                     sync.Mutex
-	isRecovered, isStamped bool
+	mu          sync.Mutex
+	isRecovered bool
+	hasExisted  bool
+	stamp       uint64 // the one that this term has given it, if any
 }
+
+// A term has two stamps: one for a folder as it was recovered, and a later one for when its store has taken it up.
+// The store may first cut off a torn end, and a peer that missed the cut must not pass for a beginning of the rest.
+func (m *Mirror) recoveredStamp() uint64 { return 2 * m.Stamp }
+func (m *Mirror) writtenStamp() uint64   { return 2*m.Stamp + 1 }
 
 // remoteCopy is what a peer is known to hold of a folder: a beginning of each of the leader's files.
 type remoteCopy struct {
@@ -54,9 +61,9 @@ func (m *Mirror) RecoverFolder(path string) error {
 	}
 	// Readers may see only what is on a majority, or the next leader could take it back.
 	if err == nil && !isAgreed {
-		err = m.share(item, f)
+		err = m.share(item, f, m.recoveredStamp())
 	}
-	f.isRecovered = err == nil
+	f.isRecovered, f.hasExisted = err == nil, len(best.Files) > 0
 	return err
 }
 
@@ -86,6 +93,7 @@ func (m *Mirror) fetchFolder(p *peer, item string) error {
 }
 
 // ShareFolder returns once a majority of the servers has the folder as it is now.
+// Before the first call of a term its files may have been cut short, but not yet have grown again.
 func (m *Mirror) ShareFolder(path string) error {
 	if _, err := os.Stat(path); err != nil {
 		return disk.IgnoreMissing(err)
@@ -94,15 +102,16 @@ func (m *Mirror) ShareFolder(path string) error {
 	f := entry(&m.folders, item, &folder{})
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return m.share(item, f)
+	f.hasExisted = true
+	return m.share(item, f, m.writtenStamp())
 }
 
-func (m *Mirror) share(item string, f *folder) error {
-	if !f.isStamped {
-		if err := m.keeper.during(m.Term, func() error { return m.keeper.stamp(m.keeper.path(item), m.Stamp) }); err != nil {
+func (m *Mirror) share(item string, f *folder, stamp uint64) error {
+	if f.stamp < stamp {
+		if err := m.keeper.during(m.Term, func() error { return m.keeper.stamp(m.keeper.path(item), stamp) }); err != nil {
 			return unavailable(err)
 		}
-		f.isStamped = true
+		f.stamp = stamp
 	}
 	_, err := onMajority(m, func(p *peer) (any, error) { return nil, m.sendFolder(p, item) })
 	return err
@@ -118,7 +127,7 @@ func (m *Mirror) sendFolder(p *peer, item string) (err error) {
 		return err
 	}
 	held := remote.held
-	if remote.held = nil; held == nil {
+	if remote.held = nil; held == nil || held.Stamp != ours.Stamp {
 		if held, err = m.common(p, item, ours.Stamp); err != nil {
 			return err
 		}
@@ -185,4 +194,24 @@ func (m *Mirror) sendRest(p *peer, item string, from, size int64) error {
 		}
 	}
 	return nil
+}
+
+// forgetExpired drops what is known of folders that are gone, since a term can last for millions of them.
+func (m *Mirror) forgetExpired() {
+	for item, f := range m.folders.Range {
+		if !f.(*folder).isGone(m.keeper.path(item.(string))) {
+			continue
+		}
+		m.folders.Delete(item)
+		for _, p := range m.peers.Range {
+			p.(*peer).copies.Delete(item)
+		}
+	}
+}
+
+func (f *folder) isGone(path string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	_, err := os.Stat(path)
+	return f.hasExisted && errors.Is(err, fs.ErrNotExist)
 }

@@ -9,6 +9,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/disk"
 )
 
 const (
@@ -147,6 +150,9 @@ func (k *Keeper) obey(verb string, o order, body io.Reader, w http.ResponseWrite
 		target, err := k.raiseLink(path, o.Target)
 		return answer(w, target, err)
 	case "put":
+		if err := disk.CheckRoom(k.layout.Dir, o.Size); err != nil {
+			return err
+		}
 		return k.put(path, body, o.Modified)
 	case "touch":
 		if info, err := os.Stat(path); err != nil || info.Size() != o.Size {
@@ -155,7 +161,7 @@ func (k *Keeper) obey(verb string, o order, body io.Reader, w http.ResponseWrite
 		return os.Chtimes(path, o.Modified, o.Modified)
 	case "write":
 		piece, err := io.ReadAll(io.LimitReader(body, maxPiece))
-		if err != nil {
+		if err := cmp.Or(err, disk.CheckRoom(k.layout.Dir, int64(len(piece)))); err != nil {
 			return err
 		}
 		return k.during(o.Term, func() error { return writePiece(path, piece, o.Offset, o.Size) })

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -174,4 +175,82 @@ func TestALaterLeaderWaitsForTheEarlierToStopWriting(t *testing.T) {
 	require.ErrorIs(t, a.yield(givenUp, 2), context.Canceled)
 	first.Close()
 	assert.NoError(t, a.yield(t.Context(), 2))
+}
+
+func TestAPeerThatMissedTheCutOfATornEndDoesNotKeepIt(t *testing.T) {
+	t.Parallel()
+	a, b, c := three(t)
+	a.add(journal, "whole torn")
+	m := a.lead(1)
+	require.NoError(t, m.RecoverFolder(a.path(app)))
+	toC := m.peer(a.others[1])
+	require.NoError(t, m.sendFolder(toC, app))
+
+	c.isDown.Store(true)
+	require.NoError(t, os.Truncate(a.path(journal), int64(len("whole "))))
+	require.NoError(t, m.ShareFolder(a.path(app)))
+	a.add(journal, "new")
+	require.NoError(t, m.ShareFolder(a.path(app)))
+	acknowledged, err := list(b.path(app), false)
+	require.NoError(t, err)
+	torn, err := list(c.path(app), false)
+	require.NoError(t, err)
+	assert.Positive(t, acknowledged.compare(torn), "the next leader would take the torn copy")
+
+	a.add(journal, " and more")
+	c.isDown.Store(false)
+	require.NoError(t, m.sendFolder(toC, app))
+	assert.Equal(t, "whole new and more", c.read(journal))
+}
+
+func TestAListingNeverShowsTheLastFileAheadOfTheOthers(t *testing.T) {
+	t.Parallel()
+	const blocks = 300
+	a, _, _ := three(t)
+	a.add(journal, "")
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	writer.Go(func() {
+		for i := range blocks {
+			a.add(filepath.Join(app, "block-"+strconv.Itoa(i)), "bytes")
+			a.add(journal, ".")
+		}
+	})
+	for pointers := 0; pointers < blocks; {
+		found, err := list(a.path(app), false)
+		require.NoError(t, err)
+		pointers = int(found.Files["journal"].Size)
+		require.GreaterOrEqual(t, len(found.Files)-1, pointers)
+	}
+}
+
+func TestAPeerThatRefusesAnItemStillLosesWhatHasExpired(t *testing.T) {
+	t.Parallel()
+	a, b, _ := three(t)
+	m := a.lead(1)
+	toB := m.peer(a.others[0])
+	require.NoError(t, os.Remove(b.path("incoming")))
+	b.add("incoming", "") // like a full disk, it fails every file
+	a.add("files/user/new", "content")
+	b.add("files/user/expired", "content")
+	require.Error(t, m.repair(toB, false))
+	assert.NoFileExists(t, b.path("files/user/expired"))
+}
+
+func TestATermForgetsOnlyFoldersThatHaveExpired(t *testing.T) {
+	t.Parallel()
+	const silent = "output/silent"
+	a, _, _ := three(t)
+	m := a.lead(1)
+	require.NoError(t, m.RecoverFolder(a.path(silent)))
+	a.add(journal, "output")
+	require.NoError(t, m.ShareFolder(a.path(app)))
+	m.Close()
+	require.NoError(t, os.RemoveAll(a.path(app)))
+	m.forgetExpired()
+	var known []any
+	for item := range m.folders.Range {
+		known = append(known, item)
+	}
+	assert.Equal(t, []any{silent}, known)
 }

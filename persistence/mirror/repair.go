@@ -19,8 +19,12 @@ const (
 
 // keepRepaired gives each peer a goroutine that makes its items the same as the leader's.
 func (m *Mirror) keepRepaired() {
-	isTended := map[string]bool{}
+	isTended, tidied := map[string]bool{}, time.Now()
 	for m.pause(lookEvery) {
+		if time.Since(tidied) > repairEvery {
+			m.forgetExpired()
+			tidied = time.Now()
+		}
 		for _, member := range m.Peers() {
 			if !isTended[member.ID] {
 				isTended[member.ID] = true
@@ -75,7 +79,8 @@ func (m *Mirror) HasCopied(id string) bool {
 	return ok && known.(*peer).isRepaired.Load() && !known.(*peer).isBehind.Load()
 }
 
-// repair first takes, once in a term, what only the peer has. From then on, that can only be what has expired here.
+// repair makes a peer's items the same as the leader's. The first repair of a term takes what only the peer has.
+// At a later one, that can only be what has expired here, so it is removed.
 func (m *Mirror) repair(p *peer, isFirst bool) error {
 	theirs, err := ask[map[string]item](m, p, "inventory", order{Item: "."})
 	if err != nil {
@@ -86,6 +91,13 @@ func (m *Mirror) repair(p *peer, isFirst bool) error {
 			return err
 		}
 	}
+	// Removals come before the rest, which a full disk would refuse for ever.
+	if err := m.forEachLacking(theirs, func(name string) error {
+		p.copies.Delete(name)
+		return m.tell(p, "remove", order{Item: name}, nil)
+	}); err != nil {
+		return err
+	}
 	ours, err := m.keeper.inventory()
 	if err != nil {
 		return err
@@ -95,10 +107,7 @@ func (m *Mirror) repair(p *peer, isFirst bool) error {
 			return err
 		}
 	}
-	return m.forEachLacking(theirs, func(name string) error {
-		p.copies.Delete(name)
-		return m.tell(p, "remove", order{Item: name}, nil)
-	})
+	return nil
 }
 
 func (m *Mirror) forEachLacking(items map[string]item, do func(name string) error) error {

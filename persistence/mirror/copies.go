@@ -3,74 +3,16 @@ package mirror
 import (
 	"cmp"
 	"errors"
-	"hash/crc32"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/disk"
 )
-
-const stampName = "term"
-
-// listing describes a copy of a folder. That of a missing folder is zero.
-type listing struct {
-	Stamp uint64
-	Files map[string]fileState
-}
-
-type fileState struct {
-	Size int64
-	Sum  uint32 `json:",omitzero"`
-}
-
-func list(dir string, withSums bool) (listing, error) {
-	found := listing{Files: map[string]fileState{}}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if entry.Name() == stampName {
-			text, err := os.ReadFile(path)
-			if err != nil {
-				return found, err
-			}
-			found.Stamp, _ = strconv.ParseUint(string(text), 10, 64) // a spoilt stamp is the oldest
-		} else if state, err := stateOf(path, withSums); err == nil {
-			found.Files[entry.Name()] = state
-		} else if disk.IgnoreMissing(err) != nil {
-			return found, err
-		}
-	}
-	return found, disk.IgnoreMissing(err)
-}
-
-func stateOf(path string, withSum bool) (state fileState, err error) {
-	file, info, err := open(path)
-	if err != nil {
-		return state, err
-	}
-	defer file.Close()
-	if state.Size = info.Size(); withSum {
-		sum := crc32.NewIEEE()
-		state.Size, err = io.Copy(sum, file)
-		state.Sum = sum.Sum32()
-	}
-	return state, err
-}
-
-func (l listing) names() []string { return slices.Sorted(maps.Keys(l.Files)) }
-
-// compare orders copies by how recent they are.
-func (l listing) compare(other listing) int {
-	last, othersLast := slices.Max(append(l.names(), "")), slices.Max(append(other.names(), ""))
-	return cmp.Or(cmp.Compare(l.Stamp, other.Stamp), cmp.Compare(last, othersLast), cmp.Compare(l.Files[last].Size, other.Files[last].Size))
-}
 
 // item is one entry of a server's inventory.
 type item struct {
