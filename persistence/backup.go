@@ -13,7 +13,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/bobbin-cluster/bobbin/core/disk"
-	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
 // Backup writes a consistent copy of the database while saves go on.
@@ -21,14 +20,14 @@ func (s *Store) Backup(w io.Writer) error {
 	// No page is reused while a transaction reads, so a slow receiver would make the file swell.
 	// It gets a local copy, unless none can be made, as on a full disk.
 	spool, err := s.spool()
-	if refusal.Unavailable.Is(err) {
+	if IsDamage(err) {
 		return err
 	} else if err != nil {
 		return s.copyTo(w)
 	}
 	defer spool.Close()
 	if err := verify(spool, s.path); err != nil {
-		return refusal.Unavailable.New("storage_damaged", "%v", withWayBack(err))
+		return s.refuseDamaged(err)
 	}
 	_, err = io.Copy(w, spool)
 	return err
@@ -46,6 +45,10 @@ func (s *Store) copyTo(w io.Writer) error {
 
 // spool copies the database to a file with no name, which a crash cannot leave behind.
 func (s *Store) spool() (*os.File, error) {
+	size, err := read(s, func(t *txn) (int64, error) { return t.tx.Size(), nil })
+	if err := cmp.Or(err, disk.CheckRoom(filepath.Dir(s.path), size)); err != nil {
+		return nil, err
+	}
 	file, err := os.CreateTemp(filepath.Dir(s.path), filepath.Base(s.path)+".spool-*")
 	if err != nil {
 		return nil, err
@@ -135,6 +138,15 @@ func stage(path string, r io.Reader, label string) (*renameio.PendingFile, error
 		return nil, err
 	}
 	return pending, nil
+}
+
+// removeStaged frees the room of the copies that stage was making for path when a crash came.
+func removeStaged(path string) {
+	dir := filepath.Dir(path)
+	names, _ := fs.Glob(os.DirFS(dir), "."+filepath.Base(path)+"[0-9]*") // as renameio names them
+	for _, name := range names {
+		_ = os.Remove(filepath.Join(dir, name)) // the next start tries again
+	}
 }
 
 func install(pending *renameio.PendingFile, path string) error {

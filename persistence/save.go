@@ -49,7 +49,7 @@ func (s *Store) explainWrite(err error) error {
 		return nil
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return refusal.Unavailable.New("disk_full",
-			"the disk that holds %s is full: nothing saved is lost, and the server carries on once there is room", s.path)
+			"the disk that holds %s is full: make room there, and nothing that was saved is lost", s.path)
 	default:
 		return refusal.Unavailable.New("storage_failed", "the database %s cannot be written: %v", s.path, err)
 	}

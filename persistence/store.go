@@ -34,13 +34,19 @@ const (
 // Store is an engine's Store on one file.
 type Store struct {
 	path    string
+	wayBack string // what to do about damage
 	db      *bolt.DB
 	encoded bytes.Buffer // the values of the transaction being written
 }
 
 // Open verifies and opens the database at path, and creates it if there is none.
 // A file that it refuses is left exactly as it was.
-func Open(path string) (*Store, error) {
+func Open(path string) (*Store, error) { return open(path, aloneWayBack) }
+
+// OpenReplica is Open for a server with peers, which has another way back from damage.
+func OpenReplica(path string) (*Store, error) { return open(path, replicaWayBack) }
+
+func open(path, wayBack string) (*Store, error) {
 	file, err := openLocked(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := create(path); err != nil {
@@ -53,13 +59,14 @@ func Open(path string) (*Store, error) {
 	}
 	if err := verify(file, path); err != nil {
 		_ = file.Close()
-		return nil, withWayBack(err)
+		return nil, withWayBack(err, wayBack)
 	}
+	removeStaged(path)
 	db, err := openBolt(file)
 	if err != nil {
 		return nil, fmt.Errorf("opening the database %s: %w", path, err)
 	}
-	return &Store{path: path, db: db}, nil
+	return &Store{path: path, wayBack: wayBack, db: db}, nil
 }
 
 // Close waits for readers, and releases the file.
@@ -133,7 +140,7 @@ func (s *Store) transact(writable bool, do func(*txn) error) (err error) {
 		}
 		if found, ok := errors.AsType[*damage](err); ok {
 			found.path = s.path
-			err = refusal.Unavailable.New("storage_damaged", "%v", withWayBack(found))
+			err = s.refuseDamaged(found)
 		}
 	}()
 	return do(&txn{tx: tx, encoded: &s.encoded})

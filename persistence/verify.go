@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
 // damage says what is wrong with a database file.
@@ -14,14 +17,33 @@ func damagef(format string, args ...any) error { return &damage{what: fmt.Sprint
 
 func (d *damage) Error() string { return fmt.Sprintf("the database %s is damaged: %s", d.path, d.what) }
 
-// withWayBack adds to the report of a damaged database what its operator can do.
-func withWayBack(err error) error {
+// What an operator can do about a damaged database, whose directory takes the place of DIR.
+const (
+	restoreAdvice  = "go back to a backup with `bobbin restore BACKUP --data DIR`"
+	aloneWayBack   = "With the server stopped, " + restoreAdvice + ", or move the file away to start an empty cluster"
+	replicaWayBack = "The other servers have the same data: take this one out with `bobbin servers remove`, " +
+		"and join it again with an empty --data directory. Only if there is no other, " + restoreAdvice
+)
+
+// withWayBack adds the way back to the report of a damaged database, and leaves other errors as they are.
+func withWayBack(err error, wayBack string) error {
 	found, ok := errors.AsType[*damage](err)
 	if !ok {
 		return err
 	}
-	return fmt.Errorf("%w. The file is left as it is. With the server stopped, go back to a backup with "+
-		"`bobbin restore BACKUP --data %s`, or move the file away to start an empty cluster", err, filepath.Dir(found.path))
+	return fmt.Errorf("%w. The file is left as it is. %s", err, strings.Replace(wayBack, "DIR", filepath.Dir(found.path), 1))
+}
+
+const damageCode = "storage_damaged"
+
+func (s *Store) refuseDamaged(err error) error {
+	return refusal.Unavailable.New(damageCode, "%v", withWayBack(err, s.wayBack))
+}
+
+// IsDamage reports whether a call to a Store failed because its file is damaged.
+func IsDamage(err error) bool {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	return ok && refused.Code == damageCode
 }
 
 // verify reads the whole of a database that is not being written, and says what is wrong with it.

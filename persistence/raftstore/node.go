@@ -149,7 +149,7 @@ func (n *Node) CurrentTerm() uint64 { return n.raft.CurrentTerm() }
 // Credentials returns the keys and tokens in this server's database, which may be behind the cluster.
 func (n *Node) Credentials() *record.Credentials { return n.replica.credentials.Load() }
 
-// Failed ends, with a cause, if the database or the log cannot be written. The server is then of no use to its cluster.
+// Failed ends, with a cause, if the database is damaged, or it or the log cannot be written. The server is then of no use to its cluster.
 func (n *Node) Failed() context.Context { return n.replica.failed }
 
 // StepDown hands the leadership to another server, if this one has it and there is another.

@@ -1,6 +1,7 @@
 package raftstore
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"log/slog"
@@ -31,21 +32,32 @@ type server struct {
 	stop func() error
 }
 
+func listen(t *testing.T) *Port {
+	port, err := Listen("127.0.0.1:0")
+	require.NoError(t, err)
+	return port
+}
+
+func open(t *testing.T, options Options) *Node {
+	options.Log = slog.New(slog.DiscardHandler)
+	node, err := Open(options)
+	require.NoError(t, err)
+	node.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { node.ServeStatus(w, true) }))
+	return node
+}
+
 // start opens the member in dir. If there is none, enrol makes it.
 func start(t *testing.T, dir string, enrol func(address string) (Identity, error)) server {
 	t.Helper()
 	identity, err := ReadIdentity(dir)
 	require.NoError(t, err)
-	port, err := Listen("127.0.0.1:0") // a server that is alone may move
-	require.NoError(t, err)
+	port := listen(t) // a server that is alone may move
 	if identity.ID == "" {
 		identity, err = enrol(port.Address)
 		require.NoError(t, err)
 	}
 	identity.Address = port.Address
-	node, err := Open(Options{DataDir: dir, Identity: identity, Port: port, Log: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
-	node.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { node.ServeStatus(w, true) }))
+	node := open(t, Options{DataDir: dir, Identity: identity, Port: port})
 	s := server{node, dir, sync.OnceValue(node.Close)}
 	t.Cleanup(func() { assert.NoError(t, s.stop()) })
 	return s
@@ -177,8 +189,7 @@ func TestAFailedReplicationIsReportedOnlyOnceThePeerIsBackOrGone(t *testing.T) {
 	t.Parallel()
 	first := founder(t, t.TempDir())
 	term := first.term(t)
-	port, err := Listen("127.0.0.1:0")
-	require.NoError(t, err)
+	port := listen(t)
 	defer port.Close()
 	var tries atomic.Int32
 	go func() {
@@ -187,7 +198,7 @@ func TestAFailedReplicationIsReportedOnlyOnceThePeerIsBackOrGone(t *testing.T) {
 			_ = conn.Close()
 		}
 	}()
-	_, err = first.Add("dead", port.Address)
+	_, err := first.Add("dead", port.Address)
 	require.NoError(t, err)
 
 	reported := make(chan error, 1)
@@ -215,4 +226,58 @@ func TestAServerOfAnotherClusterIsNotHeard(t *testing.T) {
 	theirs.peers.http.dialer.Config.RootCAs = ours.peers.tls.RootCAs
 	_, err = theirs.statusOf(t.Context(), ours.Members()[0])
 	assert.Error(t, err)
+}
+
+func TestWhatACrashLeftOfAReceivedDatabaseIsRemoved(t *testing.T) {
+	t.Parallel()
+	first := founder(t, t.TempDir())
+	require.NoError(t, first.stop())
+	_, addresses := raft.NewInmemTransport("")
+	_, err := first.replica.snapshots.Create(raft.SnapshotVersionMax, 9, 9, raft.Configuration{}, 1, addresses)
+	require.NoError(t, err)
+	arriving, sender := io.Pipe()
+	var writing sync.WaitGroup
+	writing.Go(func() { assert.Error(t, persistence.WriteBackup(first.replica.path, arriving)) })
+	defer writing.Wait()
+	defer sender.Close()
+	_, err = sender.Write([]byte("half"))
+	require.NoError(t, err)
+
+	founder(t, first.dir)
+	for dir, want := range map[string]int{first.dir: 2, filepath.Join(first.dir, DirName, "snapshots"): 1} {
+		left, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		assert.Len(t, left, want)
+	}
+}
+
+func TestADamagedMemberLeavesAndIsToldToJoinAgain(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	port := listen(t)
+	identity, err := Found(dir, port.Address)
+	require.NoError(t, err)
+	first := server{Node: open(t, Options{DataDir: dir, Identity: identity, Port: port})}
+	term := first.term(t)
+	batch := storetest.EveryKind()
+	batch.Audit = []record.AuditEntry{{Seq: 1, Detail: "sound"}}
+	require.NoError(t, term.Save(batch))
+	_, err = term.Apps(ids.App{}, 1, record.AppFilter{Match: func(record.Heading) bool { panic("not the file's fault") }})
+	require.Error(t, err)
+	require.NoError(t, first.Failed().Err())
+
+	content, err := os.ReadFile(first.replica.path)
+	require.NoError(t, err)
+	file, err := os.OpenFile(first.replica.path, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	defer file.Close()
+	_, err = file.WriteAt([]byte("wrong"), int64(bytes.Index(content, []byte("sound"))))
+	require.NoError(t, err)
+
+	const advice = "bobbin servers remove"
+	_, err = term.Audit(0, 1)
+	require.ErrorContains(t, err, "is damaged")
+	assert.ErrorContains(t, first.Close(), advice)
+	_, err = openReplica(dir)
+	assert.ErrorContains(t, err, advice)
 }

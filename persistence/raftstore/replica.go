@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
@@ -27,6 +30,7 @@ type replica struct {
 	credentials atomic.Pointer[record.Credentials] // as in db; every handshake reads them
 	applied     uint64                             // only Raft's one goroutine uses it
 	snapshots   snapshots
+	verifying   sync.Mutex
 	failed      context.Context
 	fail        context.CancelCauseFunc
 }
@@ -40,6 +44,7 @@ func openReplica(dataDir string) (*replica, error) {
 	files, err := raft.NewFileSnapshotStoreWithLogger(filepath.Join(dataDir, DirName), 1, hclog.NewNullLogger())
 	if err == nil {
 		r.snapshots = snapshots{files, r}
+		removeUnfinishedSnapshots(dataDir)
 		err = r.reachSnapshot()
 	}
 	if err != nil {
@@ -49,7 +54,7 @@ func openReplica(dataDir string) (*replica, error) {
 }
 
 func (r *replica) open() error {
-	db, err := persistence.Open(r.path)
+	db, err := persistence.OpenReplica(r.path)
 	if err != nil {
 		return err
 	}
@@ -66,6 +71,26 @@ func (r *replica) open() error {
 }
 
 func (r *replica) close() error { return r.db.Load().Close() }
+
+// removeUnfinishedSnapshots frees the room of those that a crash broke off, which Raft only passes over.
+func removeUnfinishedSnapshots(dataDir string) {
+	names, _ := fs.Glob(os.DirFS(dataDir), DirName+"/snapshots/*.tmp")
+	for _, name := range names {
+		_ = os.RemoveAll(filepath.Join(dataDir, name)) // the next start tries again
+	}
+}
+
+// failIfDamaged takes a server whose database is damaged out of service, so that one with a sound copy answers.
+// Any panic in a read looks like damage, and would end one leader after another, so the whole file is verified first.
+func (r *replica) failIfDamaged(err error) error {
+	if persistence.IsDamage(err) && r.verifying.TryLock() {
+		defer r.verifying.Unlock()
+		if verdict := r.db.Load().Backup(io.Discard); persistence.IsDamage(verdict) {
+			r.fail(verdict)
+		}
+	}
+	return err
+}
 
 // reachSnapshot makes sure that the database holds all that the log has dropped.
 func (r *replica) reachSnapshot() error {
@@ -157,7 +182,7 @@ func (s snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	_ = content.Close()
 	database, err := s.replica.db.Load().Copy()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, s.replica.failIfDamaged(err)
 	}
 	info, err := database.Stat()
 	if err != nil {

@@ -98,7 +98,8 @@ func current[T any](t *Term, read func() (T, error)) (T, error) {
 		var zero T
 		return zero, err
 	}
-	return read()
+	value, err := read()
+	return value, t.node.replica.failIfDamaged(err)
 }
 
 // Load implements engine.Store.
@@ -115,7 +116,7 @@ func (t *Term) Backup(w io.Writer) error {
 	if err := t.confirm(); err != nil {
 		return err
 	}
-	return t.db.Backup(w)
+	return t.node.replica.failIfDamaged(t.db.Backup(w))
 }
 
 // Snapshot implements engine.History.
