@@ -18,7 +18,8 @@ HEAD = '''\
 from collections.abc import Iterator
 
 from . import models
-from ._transport import Transport, segment
+from ._transport import Transport
+from ._urls import segment
 
 
 class Operations(Transport):

@@ -2,7 +2,7 @@
 
 from . import models
 from ._client import Client
-from ._master import Master, Shutdown
-from ._transport import BobbinError, Refusal, Unreachable
+from ._errors import BobbinError, Refusal, Shutdown, Unreachable
+from ._master import Master
 
 __all__ = ["BobbinError", "Client", "Master", "Refusal", "Shutdown", "Unreachable", "models"]

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Self
 
 from . import models
+from ._errors import BobbinError
 from ._operations import Operations
-from ._transport import BobbinError, split_urls
+from ._urls import split_urls
 
 
 class Client(Operations):
@@ -37,7 +38,7 @@ class Client(Operations):
 
 
 def read_token(file: str) -> str:
-    return Path(file).read_text(encoding="utf-8-sig").strip()
+    return Path(file).read_text(encoding="utf-8-sig", errors="replace").strip()
 
 
 def saved_login() -> dict[str, str]:

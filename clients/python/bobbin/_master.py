@@ -1,4 +1,3 @@
-import copy
 import json
 import math
 import os
@@ -10,15 +9,11 @@ from concurrent.futures import Future
 from typing import Literal, Self
 
 from ._client import Client, read_token
+from ._errors import BobbinError, Refusal, Shutdown
 from ._tasks import Task, Tasks
-from ._transport import BobbinError, Refusal
 from .models import AllocateReply, AllocateRequest, App, Completion, Launch, Placement, Resources, Submission
 
 BEATS_PER_EXPIRY = 3
-
-
-class Shutdown(BobbinError):
-    """The server has ended this attempt, so the master must exit."""
 
 
 class Master:
@@ -59,7 +54,7 @@ class Master:
     def add(self, launch: Launch, resources: Resources, placement: Placement | None = None) -> int:
         """Add a task and return its index. They count from 0."""
         shape = json.dumps({"resources": resources, "placement": placement or {}}, sort_keys=True)
-        task = Task(copy.deepcopy(launch), shape)
+        task = Task(json.loads(json.dumps(launch)), shape)  # a copy, and what cannot be sent fails here
         with self._changed:
             self._changed.notify_all()
             return self._tasks.add(task)
@@ -144,10 +139,18 @@ class Master:
         self._ack = max(self._ack, reply["cursor"])
         if "shutdown" in reply:
             raise Shutdown(reply["shutdown"]["reason"])
+        with self._changed:  # a busy server gathers events meanwhile
+            self._changed.wait_for(self._has_to_act, min(reply.get("pauseMs", 0), self._heartbeat_ms()) / 1000)
+
+    def _has_to_act(self) -> bool:
+        return self._tasks.has_changes() or self._over
+
+    def _heartbeat_ms(self) -> int:
+        return min(self.client.longest_wait_ms, self.registration["expiryMs"] // BEATS_PER_EXPIRY)
 
     def _park(self, request: AllocateRequest) -> AllocateReply | None:
         """Wait for news, but give way to a change. The next call then ends this one, and gets all that it had."""
-        request["waitMs"] = min(self.client.longest_wait_ms, self.registration["expiryMs"] // BEATS_PER_EXPIRY)
+        request["waitMs"] = self._heartbeat_ms()
         reply: Future[AllocateReply] = Future()
 
         def call() -> None:
@@ -160,7 +163,7 @@ class Master:
 
         threading.Thread(target=call, name="bobbin-allocate", daemon=True).start()
         with self._changed:
-            self._changed.wait_for(lambda: reply.done() or self._tasks.has_changes() or self._over)
+            self._changed.wait_for(lambda: reply.done() or self._has_to_act())
         return reply.result() if reply.done() else None
 
     def _renew(self, token: str) -> None:

@@ -1,46 +1,28 @@
 """Carries a call to whichever server answers, and repeats it until one does."""
 
-import ipaddress
 import random
 import re
 import ssl
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from http import HTTPStatus
 from typing import Any, Self
-from urllib.parse import quote
 
 import httpx
 
-from ._trust import pin_of, pinned_ca
+from ._download import download
+from ._errors import BobbinError, Refusal, Unreachable
+from ._trust import pin_of, pinned_ca, trusting
+from ._urls import checked, split_urls
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.02, 1.0
 # A parked call is silent, so with another server to turn to, calls park briefly and are soon given up.
 LONGEST_WAIT_MS, SILENCE = 30_000, 30.0
 LONGEST_WAIT_MS_OF_SEVERAL, SILENCE_OF_SEVERAL = 500, 1.0
 UNAVAILABLE = {HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT}
-
-
-class BobbinError(Exception):
-    """Anything that goes wrong between a program and its cluster."""
-
-
-class Unreachable(BobbinError):
-    """A call got no whole answer. The server may still have acted on it."""
-
-
-class Refusal(BobbinError):
-    """The server refused a call, which has changed nothing. `code` is a stable name for the cause."""
-
-    def __init__(self, status: int, code: str, detail: str) -> None:
-        super().__init__(status, code, detail)
-        self.status, self.code, self.detail = status, code, detail
-
-    def __str__(self) -> str:
-        return self.detail
 
 
 class Transport:
@@ -86,7 +68,8 @@ class Transport:
         self._call(method, path, **parts)
 
     def _stream(self, method: str, path: str, **parts: Any) -> Iterator[bytes]:
-        return chunks(self._call(method, path, stream=True, **parts))
+        call = partial(self._call, method, path, stream=True, **parts)
+        return download(call(), call)
 
     def _call(
         self,
@@ -104,31 +87,34 @@ class Transport:
         # With a key, a repeated submission makes no second application.
         headers = {"Idempotency-Key": str(uuid.uuid4())} | {name: value for name, value in stated.items() if value}
         params = {name: ",".join(v) if isinstance(v, list) else v for name, v in query.items() if v is not None}
-        parked = (query.get("waitMs") or (json or {}).get("waitMs") or 0) / 1000
+        parked = (query.get("waitMs") or (json or {}).get("waitMs") or 0) / 1000 + (query.get("seconds") or 0)
+
+        def send(url: str, silence: float) -> httpx.Response:
+            timeout = httpx.Timeout(silence, read=parked + silence)
+            request = self._http.build_request(
+                method, url + path, params=params, headers=headers, json=json, content=content, timeout=timeout
+            )
+            return self._send(request, stream)
+
+        return self._repeat(send)
+
+    def _repeat(self, send: Callable[[str, float], httpx.Response]) -> httpx.Response:
         silence, pause, deadline, tries = self._silence, FIRST_PAUSE, None, 0
         while True:
             at, tries = self._current, tries + 1
-            timeout = httpx.Timeout(silence, read=parked + silence)
-            request = self._http.build_request(
-                method,
-                self.urls[at] + path,
-                params=params,
-                headers=headers,
-                json=json,
-                content=content,
-                timeout=timeout,
-            )
             try:
-                return self._send(request, stream)
+                return send(self.urls[at], silence)
             except (Unreachable, Refusal) as error:
-                status = error.status if isinstance(error, Refusal) else HTTPStatus.SERVICE_UNAVAILABLE
-                if status in UNAVAILABLE:
+                is_busy = isinstance(error, Refusal) and error.status == HTTPStatus.TOO_MANY_REQUESTS
+                if isinstance(error, Unreachable) or error.status in UNAVAILABLE:
                     self._current = (at + 1) % len(self.urls)
-                elif status != HTTPStatus.TOO_MANY_REQUESTS:
+                elif not is_busy:
                     raise
                 deadline = deadline or time.monotonic() + self.patience
-                if tries % len(self.urls) == 0:  # each has had its turn
-                    if time.monotonic() >= deadline or self._closed.wait(pause * random.uniform(0.5, 1.5)):
+                if is_busy or tries % len(self.urls) == 0:  # each has had its turn
+                    wait = pause * random.uniform(0.5, 1.5) + (error.retry_after if isinstance(error, Refusal) else 0)
+                    left = deadline - time.monotonic()
+                    if left <= 0 or self._closed.wait(min(wait, left)):
                         raise
                     pause = min(2 * pause, LONGEST_PAUSE)
                 if isinstance(error.__cause__, httpx.TimeoutException | TimeoutError) and tries >= len(self.urls):
@@ -162,46 +148,12 @@ class Transport:
                     f"cannot trust {server}, so check its name, the token and BOBBIN_CA_FILE: {error}"
                 ) from error
             raise Unreachable(f"cannot reach the server at {server}: {error}") from error
-        if response.content and response.headers.get("Content-Type", "").startswith("application/problem+json"):
-            problem = response.json()
-            raise Refusal(response.status_code, problem["code"], problem["detail"])
-        raise Refusal(response.status_code, "", f"{server} answered {response.status_code} {response.reason_phrase}")
+        raise refusal(response)
 
 
-def chunks(response: httpx.Response) -> Iterator[bytes]:
-    with closing(response):
-        try:
-            yield from response.iter_bytes()
-        except httpx.TransportError as error:
-            raise Unreachable(f"the reply broke off: {error}") from error
-
-
-def split_urls(text: str) -> list[str]:
-    return [each.strip().rstrip("/") for each in text.split(",") if each.strip()]
-
-
-def segment(value: object) -> str:
-    return quote(str(value), safe="")
-
-
-def trusting(ca_file: str | None) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise BobbinError(f"cannot read certificates from {ca_file}: {error}") from error
-
-
-def checked(url: str) -> str:
-    parsed = httpx.URL(url)
-    if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise BobbinError(f"{url[:80]!r} is not a server's URL: write one such as https://head.example:8088")
-    if parsed.scheme == "http" and not is_loopback(parsed.host):
-        raise BobbinError(f"{url} would carry the token unencrypted beyond this machine: use https")
-    return url
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
+def refusal(response: httpx.Response) -> Refusal:
+    status, wait = response.status_code, response.headers.get("Retry-After", "")
+    problem = {"code": "", "detail": f"{response.url.netloc.decode()} answered {status} {response.reason_phrase}"}
+    if response.content and response.headers.get("Content-Type", "").startswith("application/problem+json"):
+        problem = response.json()
+    return Refusal(status, problem["code"], problem["detail"], int(wait) if wait.isdecimal() else 0)

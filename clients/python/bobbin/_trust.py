@@ -1,4 +1,4 @@
-"""Learns a server's own CA from the fingerprint in a token."""
+"""Decides which certificates to trust: a file's, the system's, or the CA whose fingerprint is in a token."""
 
 import base64
 import hashlib
@@ -6,6 +6,15 @@ import json
 import socket
 import ssl
 import sys
+
+from ._errors import BobbinError
+
+
+def trusting(ca_file: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise BobbinError(f"cannot read certificates from {ca_file}: {error}") from error
 
 
 def pin_of(token: str) -> str:

@@ -5,7 +5,8 @@ import createClient, { type Client as Api } from "openapi-fetch";
 
 import type { App, paths } from "./api.gen.js";
 import { BobbinError } from "./errors.js";
-import { splitUrls, Transport, type ClientOptions } from "./transport.js";
+import { Transport, type ClientOptions } from "./transport.js";
+import { splitUrls } from "./urls.js";
 
 export type { ClientOptions };
 

@@ -15,6 +15,8 @@ export class Refusal extends BobbinError {
     readonly status: number,
     readonly code: string,
     detail: string,
+    /** For how long the server wants to be left alone. */
+    readonly retryAfterMs = 0,
   ) {
     super(detail);
   }

@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { rename, writeFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import type { AllocateReply, AllocateRequest, App, Finish, MasterRegistered, Submission } from "./api.gen.js";
 import { Client, data, readToken, type ClientOptions } from "./client.js";
@@ -23,6 +25,7 @@ export class Master {
   readonly #over = new AbortController();
   readonly #ended = new Set<TaskEnd>();
   #error: Error | undefined;
+  /** Ends the parked call or the pause. */
   #parked: AbortController | undefined;
   #ack = 0;
 
@@ -126,10 +129,9 @@ export class Master {
 
   /** Waits for news, but gives way to a change. The next call then gets all that this one had. */
   async #park(body: AllocateRequest): Promise<AllocateReply | undefined> {
-    const waitMs = Math.min(this.client.longestWaitMs, Math.floor(this.registration.expiryMs / beatsPerExpiry));
     const { signal } = (this.#parked = new AbortController());
     try {
-      return await this.#allocate({ ...body, waitMs }, signal);
+      return await this.#allocate({ ...body, waitMs: this.#heartbeatMs }, signal);
     } catch (error) {
       if (!signal.aborted) throw error;
       return undefined;
@@ -143,6 +145,18 @@ export class Master {
     this.#ack = Math.max(this.#ack, reply.cursor);
     this.#news.emit("news");
     if (reply.shutdown) throw new Shutdown(reply.shutdown.reason);
+    if (reply.pauseMs) await this.#pause(reply.pauseMs);
+  }
+
+  /** Lets a busy server gather events, until there is a change to send. */
+  async #pause(wishedMs: number): Promise<void> {
+    if (this.#tasks.hasChanges() || this.#over.signal.aborted) return;
+    const { signal } = (this.#parked = new AbortController());
+    await sleep(Math.min(wishedMs, this.#heartbeatMs), undefined, { signal }).catch(() => undefined);
+  }
+
+  get #heartbeatMs(): number {
+    return Math.min(this.client.longestWaitMs, Math.floor(this.registration.expiryMs / beatsPerExpiry));
   }
 
   async #resync(): Promise<void> {
@@ -154,7 +168,8 @@ export class Master {
   async #renew(token: string): Promise<void> {
     this.client.token = token;
     if (!this.tokenFile) return;
-    await writeFile(`${this.tokenFile}.new`, `${token}\n`, { mode: 0o600 });
-    await rename(`${this.tokenFile}.new`, this.tokenFile);
+    const fresh = `${this.tokenFile}.${randomUUID()}`; // one that was there already would keep its owner and mode
+    await writeFile(fresh, `${token}\n`, { mode: 0o600, flag: "wx" });
+    await rename(fresh, this.tokenFile);
   }
 }

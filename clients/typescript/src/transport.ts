@@ -4,8 +4,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, fetch } from "undici";
 
 import type { Problem } from "./api.gen.js";
+import { resuming } from "./download.js";
 import { BobbinError, Refusal, Unreachable } from "./errors.js";
 import { pinnedCa, pinOf } from "./trust.js";
+import { splitUrls } from "./urls.js";
 
 const firstPauseMs = 20;
 const longestPauseMs = 1000;
@@ -34,6 +36,8 @@ interface Call {
   headers: Record<string, string>;
   body: Buffer | undefined;
   signal: AbortSignal;
+  /** For how long it has asked the server to hold its answer back. */
+  parkedMs: number;
 }
 
 /** Carries a call to whichever server answers, and repeats it until one does. */
@@ -71,9 +75,14 @@ export class Transport {
     // With a key, a repeated submission makes no second application.
     const headers: Call["headers"] = { "idempotency-key": randomUUID(), ...Object.fromEntries(request.headers) };
     if (this.token) headers.authorization ??= `Bearer ${this.token}`;
-    const call = { path: pathname + search, method: request.method, headers, body, signal: request.signal };
-    const parkedMs = Number(searchParams.get("waitMs") ?? statedWait(call));
+    const parkedMs = Number(searchParams.get("waitMs") ?? statedWait(body, headers)) + 1000 * Number(searchParams.get("seconds"));
+    const call = { path: pathname + search, method: request.method, headers, body, signal: request.signal, parkedMs };
+    const reply = await this.#repeat(call);
+    if (!reply.body || isJson(reply.headers.get("content-type"))) return reply;
+    return resuming(request, reply, (signal) => this.#repeat({ ...call, signal }));
+  }
 
+  async #repeat(call: Call): Promise<Response> {
     let { silenceMs } = this.#timing;
     let pauseMs = firstPauseMs;
     let deadline: number | undefined;
@@ -81,21 +90,24 @@ export class Transport {
       const at = this.#current;
       const began = performance.now();
       try {
-        return await this.#sendOnce(`${this.urls[at]}`, call, parkedMs + silenceMs * (1 + (body?.length ?? 0) / bytesPerSilence));
+        return await this.#sendOnce(`${this.urls[at]}`, call, silenceMs);
       } catch (error) {
-        request.signal.throwIfAborted();
+        call.signal.throwIfAborted();
+        const isBusy = error instanceof Refusal && error.status === tooManyRequests;
         if (error instanceof Unreachable || (error instanceof Refusal && unavailable.includes(error.status))) {
           this.#current = (at + 1) % this.urls.length;
-        } else if (!(error instanceof Refusal && error.status === tooManyRequests)) {
+        } else if (!isBusy) {
           throw error;
         }
         if (tries >= this.urls.length && performance.now() - began >= silenceMs) {
           silenceMs = Math.min(2 * silenceMs, alone.silenceMs); // they may all just be slow
         }
         deadline ??= performance.now() + this.#patienceMs;
-        if (tries % this.urls.length === 0) {
-          if (performance.now() >= deadline) throw error;
-          await sleep(pauseMs * (0.5 + Math.random()), undefined, { signal: request.signal });
+        if (isBusy || tries % this.urls.length === 0) {
+          const leftMs = deadline - performance.now();
+          if (leftMs <= 0) throw error;
+          const waitMs = pauseMs * (0.5 + Math.random()) + (error instanceof Refusal ? error.retryAfterMs : 0);
+          await sleep(Math.min(waitMs, leftMs), undefined, { signal: call.signal });
           pauseMs = Math.min(2 * pauseMs, longestPauseMs);
         }
       }
@@ -110,7 +122,8 @@ export class Transport {
     this.#awaitedPin = undefined;
   }
 
-  async #sendOnce(server: string, { path, signal, ...call }: Call, limitMs: number): Promise<Response> {
+  async #sendOnce(server: string, { path, signal, parkedMs, ...call }: Call, silenceMs: number): Promise<Response> {
+    const limitMs = parkedMs + silenceMs * (1 + (call.body?.length ?? 0) / bytesPerSilence);
     const silence = new AbortController();
     const timer = setTimeout(() => silence.abort(new Error("it is silent")), limitMs);
     let reply: Response;
@@ -127,13 +140,15 @@ export class Transport {
     } finally {
       clearTimeout(timer);
     }
-    if (reply.ok) return reply;
-    if (reply.body && reply.headers.get("content-type")?.startsWith("application/problem+json")) {
-      const problem = (await reply.json()) as Problem;
-      throw new Refusal(reply.status, problem.code, problem.detail);
-    }
-    throw new Refusal(reply.status, "", `${server} answered ${reply.status}`);
+    if (!reply.ok) throw await refusal(server, reply);
+    return reply;
   }
+}
+
+async function refusal(server: string, reply: Response): Promise<Refusal> {
+  const isProblem = reply.body && reply.headers.get("content-type")?.startsWith("application/problem+json");
+  const { code, detail } = isProblem ? ((await reply.json()) as Problem) : { code: "", detail: `${server} answered ${reply.status}` };
+  return new Refusal(reply.status, code, detail, 1000 * Number(reply.headers.get("retry-after")) || 0);
 }
 
 function trusting(ca: string | undefined): Agent {
@@ -144,7 +159,7 @@ function isJson(contentType: string | null | undefined): boolean {
   return contentType?.startsWith("application/json") ?? false;
 }
 
-function statedWait({ body, headers }: Call): number {
+function statedWait(body: Call["body"], headers: Call["headers"]): number {
   return body && isJson(headers["content-type"]) ? Number(/"waitMs":(\d+)/.exec(body.toString())?.[1] ?? 0) : 0;
 }
 
@@ -154,19 +169,4 @@ function unanswered(server: string, error: Error): BobbinError {
     return new BobbinError(`cannot trust ${server}, so check its name, the token and BOBBIN_CA_FILE: ${cause.message}`, { cause });
   }
   return new Unreachable(`cannot reach the server at ${server}: ${cause.message}`, { cause });
-}
-
-export function splitUrls(text: string): string[] {
-  return text.replace(/,\s*$/, "").split(",").map(checked);
-}
-
-function checked(text: string): string {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !["http:", "https:"].includes(url.protocol)) {
-    throw new BobbinError(`"${text.slice(0, 80)}" is not a server's URL: write one such as https://head.example:8088`);
-  }
-  if (url.protocol === "http:" && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) {
-    throw new BobbinError(`${url.origin} would carry the token unencrypted beyond this machine: use https`);
-  }
-  return url.origin + url.pathname.replace(/\/+$/, "");
 }

@@ -1,0 +1,22 @@
+class BobbinError(Exception):
+    """Anything that goes wrong between a program and its cluster."""
+
+
+class Unreachable(BobbinError):
+    """A call got no whole answer. The server may still have acted on it."""
+
+
+class Shutdown(BobbinError):
+    """The server has ended this attempt, so the master must exit."""
+
+
+class Refusal(BobbinError):
+    """The server refused a call, which has changed nothing. `code` is a stable name for the cause."""
+
+    def __init__(self, status: int, code: str, detail: str, retry_after: float = 0) -> None:
+        super().__init__(status, code, detail)
+        self.status, self.code, self.detail = status, code, detail
+        self.retry_after = retry_after  # the seconds for which the server wants to be left alone
+
+    def __str__(self) -> str:
+        return self.detail
