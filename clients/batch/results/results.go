@@ -26,12 +26,13 @@ const (
 
 type fetcher struct {
 	client  *client.Client
-	root    *os.Root
+	dir     string
 	fetched atomic.Int64
 }
 
 // Fetch unpacks the results of each task's last try into dir/INDEX, and returns how many tasks
-// had any. Those of a container that is no task go under its id. Other files in dir are left alone.
+// had any. Those of a container that is no task go under its id. Other files in dir are left alone,
+// and without results it is not made.
 func Fetch(ctx context.Context, c *client.Client, app api.App, dir string) (int, error) {
 	patient := client.WithPatience(ctx, patience)
 	ended, err := client.Decode[api.Tasks](c.GetTasks(patient, app.ID))
@@ -42,15 +43,7 @@ func Fetch(ctx context.Context, c *client.Client, app api.App, dir string) (int,
 	if err != nil {
 		return 0, err
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return 0, err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return 0, err
-	}
-	defer root.Close()
-	f := &fetcher{client: c, root: root}
+	f := &fetcher{client: c, dir: dir}
 	// One task's trouble does not keep the others' results from arriving.
 	var group errgroup.Group
 	group.SetLimit(parallelDownloads)
@@ -121,10 +114,7 @@ func (f *fetcher) fetch(ctx context.Context, from source, name string) error {
 	if response.StatusCode == http.StatusNoContent {
 		return nil
 	}
-	if err := f.root.MkdirAll(name, 0o777); err != nil {
-		return err
-	}
-	own, err := f.root.OpenRoot(name)
+	own, err := f.makeDir(name)
 	if err != nil {
 		return err
 	}
@@ -134,4 +124,20 @@ func (f *fetcher) fetch(ctx context.Context, from source, name string) error {
 	}
 	f.fetched.Add(1)
 	return nil
+}
+
+// makeDir follows no link out of the fetcher's directory.
+func (f *fetcher) makeDir(name string) (*os.Root, error) {
+	if err := os.MkdirAll(f.dir, 0o777); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(name, 0o777); err != nil {
+		return nil, err
+	}
+	return root.OpenRoot(name)
 }
