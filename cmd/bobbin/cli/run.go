@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,7 +36,7 @@ Ctrl-C kills the job. If the terminal goes away, the job runs on.`,
   bobbin run -n 8 --gpus 1 --memory 8Gi --file train.py --collect '*.pt' --output models -- python train.py
   bobbin run -f job.yaml --detach`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := spec.complete(file, args); err != nil {
+			if err := cmp.Or(job.checkStrayLease(cmd, args), spec.complete(file, args)); err != nil {
 				return err
 			}
 			if local && (job.detach || len(spec.After) > 0) {

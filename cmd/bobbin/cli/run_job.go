@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/batch/watch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 	"github.com/bobbin-cluster/bobbin/cmd/bobbin/localrun"
+	"github.com/bobbin-cluster/bobbin/core/strictyaml"
 	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
@@ -53,6 +54,19 @@ func (j *jobRun) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&j.dryRun, "dry-run", false, "say whether the job would start now, and submit nothing")
 	flags.Var(durationFlag(&j.lease), "kill-on-disconnect", "kill the job if this command is silent for so long; change it with =, as in --kill-on-disconnect=2m")
 	flags.Lookup("kill-on-disconnect").NoOptDefVal = defaultLease
+}
+
+// checkStrayLease keeps the value of --kill-on-disconnect from becoming the command, as it would without an equals sign.
+func (j *jobRun) checkStrayLease(cmd *cobra.Command, args []string) error {
+	if j.lease == 0 || len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
+		return nil
+	}
+	for _, lease := range []string{args[0], args[0] + "s"} {
+		if _, err := strictyaml.ParseDuration(lease); err == nil {
+			return fmt.Errorf("%q would be run as the command: write --kill-on-disconnect=%s", args[0], lease)
+		}
+	}
+	return nil
 }
 
 func (j *jobRun) note(format string, args ...any) {
