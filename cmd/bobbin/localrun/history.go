@@ -5,7 +5,6 @@ package localrun
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,13 +12,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/api"
-	"github.com/bobbin-cluster/bobbin/clients/client"
 )
 
 // Each `run --local` keeps its data in a directory of its own, to which a link named
@@ -31,17 +28,13 @@ const (
 
 const (
 	dirPrefix  = "run-"
-	ownerLock  = "owner.lock"  // held by the process that serves the directory
-	guestsLock = "guests.lock" // shared by the commands that use that process's server
+	ownerLock  = "owner.lock" // held by the process that serves the directory
 	limitsFile = "limit-memory"
-
-	lockInterval = 10 * time.Millisecond
-	// guestGrace is how long a run that is over serves on for a `wait` or a `logs -f`.
-	guestGrace = 5 * time.Second
 )
 
 // Remember lets later commands find an application.
 func (l *Run) Remember(app api.AppID) error {
+	l.remembered = true
 	return os.Symlink(filepath.Base(string(l.dir)), filepath.Join(filepath.Dir(string(l.dir)), app))
 }
 
@@ -58,7 +51,7 @@ func (l *Run) create(ctx context.Context) error {
 		if history, err = os.MkdirTemp("", "bobbin-"); err != nil {
 			return err
 		}
-		l.onClose(func() { _ = os.RemoveAll(history) })
+		l.onClose(func() { _ = workspace.RemoveAll(history) })
 	} else {
 		defer turn.Close()
 	}
@@ -72,7 +65,12 @@ func (l *Run) create(ctx context.Context) error {
 	if err := owner.Lock(); err != nil {
 		return err
 	}
-	l.onClose(func() { _ = owner.Close() })
+	l.onClose(func() {
+		if !l.remembered { // the job was refused or only rehearsed, and must not take a real one's place
+			_ = workspace.RemoveAll(dir)
+		}
+		_ = owner.Close()
+	})
 	var pruned sync.WaitGroup
 	pruned.Go(func() { pruneHistory(history, earlier) })
 	l.onClose(pruned.Wait)
@@ -85,52 +83,6 @@ func lockHistory(history string) (*flock.Flock, error) {
 	}
 	lock := flock.New(filepath.Join(history, "lock"))
 	return lock, lock.Lock()
-}
-
-// reopen serves the directory, or connects as a guest to the run that is serving it.
-func (l *Run) reopen(ctx context.Context) (guest bool, err error) {
-	notice := time.AfterFunc(time.Second, func() { fmt.Fprintln(l.options.Notes, "bobbin: waiting for another command that is reading this run") })
-	defer notice.Stop()
-	owner, guests := flock.New(l.dir.path(ownerLock)), flock.New(l.dir.path(guestsLock))
-	l.onClose(func() { _, _ = guests.Close(), owner.Close() })
-	for ; ; time.Sleep(lockInterval) {
-		if owned, err := owner.TryLock(); err != nil {
-			return false, err
-		} else if owned {
-			// A killed run's login names a port that is no longer its own.
-			if err := os.Truncate(l.dir.path(loginFile), 0); err != nil && !os.IsNotExist(err) {
-				return false, err
-			}
-			return false, l.startServer(ctx)
-		}
-		if err := guests.RLock(); err != nil {
-			return false, err
-		}
-		var login client.Config
-		if text, err := os.ReadFile(l.dir.path(loginFile)); err == nil && json.Unmarshal(text, &login) == nil {
-			return true, l.connect(login)
-		}
-		if err := guests.Unlock(); err != nil {
-			return false, err
-		}
-	}
-}
-
-// admitGuests lets other commands use this process's server for as long as it runs.
-func (l *Run) admitGuests() error {
-	login, err := json.Marshal(client.Config{URL: l.server.URL, Token: l.server.AdminToken})
-	if err != nil {
-		return err
-	}
-	l.onClose(func() {
-		_ = os.Remove(l.dir.path(loginFile))
-		ctx, cancel := context.WithTimeout(context.Background(), guestGrace)
-		defer cancel()
-		guests := flock.New(l.dir.path(guestsLock))
-		_, _ = guests.TryLockContext(ctx, lockInterval)
-		_ = guests.Close()
-	})
-	return renameio.WriteFile(l.dir.path(loginFile), login, 0o600, renameio.WithTempDir(string(l.dir)))
 }
 
 func runsNewestFirst(history string) []Dir {
@@ -157,7 +109,7 @@ func pruneHistory(history string, newestFirst []Dir) {
 		}
 		owner := flock.New(run.path(ownerLock))
 		if idle, _ := owner.TryLock(); idle {
-			_ = os.RemoveAll(string(run))
+			_ = workspace.RemoveAll(string(run))
 		}
 		_ = owner.Close()
 	}

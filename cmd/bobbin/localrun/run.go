@@ -19,10 +19,11 @@ import (
 type Run struct {
 	Client *client.Client
 
-	options Options
-	dir     Dir
-	server  *server.Server
-	cleanUp []func() // in the order of their making
+	options    Options
+	dir        Dir
+	server     *server.Server
+	remembered bool     // an application points to the directory
+	cleanUp    []func() // in the order of their making
 }
 
 func (l *Run) onClose(do func()) { l.cleanUp = append(l.cleanUp, do) }
