@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/account"
@@ -30,7 +31,8 @@ type container struct {
 	dirs     workspace.Dirs
 	reusable bool // its directories may serve another container
 	hasFiles bool
-	starting bool
+	starting bool        // it counts in the node's starting
+	stopped  atomic.Bool // the server has ordered it to stop
 	unstage  context.CancelFunc
 	limits   contain.Limits
 	// ended passes the final status to the goroutine that follows the log files. It is nil until there is one.
@@ -50,8 +52,8 @@ func (n *node) obey(reply api.HeartbeatReply, handled int64) {
 			n.start(order)
 		}
 	}
-	if len(reply.Start) > 0 || n.distrust {
-		n.request.Cursor, n.distrust = reply.Cursor, false
+	if len(reply.Start) > 0 || n.crashed {
+		n.request.Cursor, n.crashed = reply.Cursor, false
 	}
 	for _, resize := range reply.Resize {
 		if c := n.containers[resize.ID]; c != nil {
@@ -85,7 +87,7 @@ func (n *node) limits(size api.Resources) contain.Limits {
 
 func (n *node) start(order api.StartOrder) {
 	c := n.track(order.ID)
-	if n.distrust {
+	if n.crashed {
 		n.complete(c, supervisor.Ended(order.ID, api.ContainerReportCauseLOST, "the node went down, perhaps after starting it"))
 		return
 	}
@@ -159,12 +161,16 @@ func (n *node) isDisksFault(c *container, err error) bool {
 }
 
 func (n *node) stop(id string) {
-	switch c := n.containers[id]; {
-	case c == nil:
+	c := n.containers[id]
+	if c == nil {
 		n.complete(n.track(id), supervisor.Ended(id, api.ContainerReportCauseSTOPPED, ""))
-	case c.phase == staging:
+		return
+	}
+	c.stopped.Store(true)
+	switch c.phase {
+	case staging:
 		c.unstage()
-	case c.phase == supervised:
+	case supervised:
 		n.request.Stop = append(n.request.Stop, id)
 	}
 }
@@ -175,17 +181,15 @@ func (n *node) update(statuses []supervisor.Status) {
 		if c == nil || c.phase != supervised {
 			continue
 		}
-		n.heardOf(c)
-		if !status.Completed() {
+		switch n.heardOf(c); {
+		case !status.Completed():
 			n.beats.unreported[c.report.ID] = true
-		} else if c.phase = finishing; c.ended == nil && len(status.Collect) == 0 && !c.dirs.HasLogs() {
-			n.complete(c, status.Report)
-			continue
-		}
-		if c.ended == nil {
 			n.follow(c, status)
-		}
-		if status.Completed() {
+		case c.ended == nil && len(status.Collect.Patterns) == 0 && !c.dirs.HasLogs():
+			n.complete(c, status.Report)
+		default:
+			c.phase = finishing
+			n.follow(c, status)
 			c.ended <- status
 		}
 	}

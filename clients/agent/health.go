@@ -28,8 +28,6 @@ type health struct {
 	failedUntil time.Time
 }
 
-func (h *health) setDirs(dirs ...string) { h.dirs = dirs }
-
 // check makes the first judgement, before the node can be given anything.
 func (h *health) check(ctx context.Context) {
 	h.script = h.runScript(ctx)

@@ -3,34 +3,24 @@ package agent
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/account"
-	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
+	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
 	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
 	"github.com/bobbin-cluster/bobbin/clients/agent/supervisor"
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/api"
-	"github.com/bobbin-cluster/bobbin/clients/client"
 )
 
 const (
 	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 	gpuVariable = "CUDA_VISIBLE_DEVICES"
-
-	logDirWord     = "<LOG_DIR>"
-	executableWord = "<BOBBIN>"
 )
 
 // prepare makes a container's directories, and works out what it is to run.
@@ -39,10 +29,7 @@ func (n *node) prepare(order api.StartOrder, dirs workspace.Dirs, owner account.
 	if len(launch.Command) == 0 {
 		return task, errors.New("the launch has no command")
 	}
-	if launch.Dir != "" && !filepath.IsAbs(launch.Dir) {
-		return task, fmt.Errorf("the directory to start in, %.200q, is not an absolute path", launch.Dir)
-	}
-	if err := workspace.CheckPatterns(launch.Collect); err != nil {
+	if err := collect.CheckPatterns(launch.Collect); err != nil {
 		return task, err
 	}
 	command := spawn.Command{Dir: launch.Dir, OwnDir: dirs.Own, Account: owner}
@@ -52,7 +39,8 @@ func (n *node) prepare(order api.StartOrder, dirs workspace.Dirs, owner account.
 	if command.Env, err = n.environment(order, dirs, owner); err != nil {
 		return task, err
 	}
-	task = supervisor.Task{ID: order.ID, Command: command, Grace: n.config.StopGrace, Attached: order.Attached, Collect: launch.Collect}
+	task = supervisor.Task{ID: order.ID, Command: command, Grace: n.config.StopGrace, Attached: order.Attached}
+	task.Collect = collect.Choice{Patterns: launch.Collect, After: launch.CollectAfter}
 	return task, n.makeDirs(dirs, owner, order.MasterToken)
 }
 
@@ -60,11 +48,11 @@ func (n *node) expand(launch api.Launch, dirs workspace.Dirs, owner account.Acco
 	uses := func(word string) bool {
 		return slices.ContainsFunc(launch.Command, func(arg string) bool { return strings.Contains(arg, word) })
 	}
-	if launch.Literal || !uses(logDirWord) && !uses(executableWord) {
+	if launch.Literal || !uses(api.LogDirWord) && !uses(api.ExecutableWord) {
 		return launch.Command, nil
 	}
 	executable := n.config.Executable
-	if owner.Other && uses(executableWord) {
+	if owner.Other && uses(api.ExecutableWord) {
 		if n.executable == "" {
 			if n.executable, err = n.root.Share(executable); err != nil {
 				return nil, fmt.Errorf("copy bobbin to where %s can run it: %w", owner.Name, err)
@@ -72,7 +60,7 @@ func (n *node) expand(launch api.Launch, dirs workspace.Dirs, owner account.Acco
 		}
 		executable = n.executable
 	}
-	words := strings.NewReplacer(logDirWord, dirs.Logs, executableWord, executable)
+	words := strings.NewReplacer(api.LogDirWord, dirs.Logs, api.ExecutableWord, executable)
 	for _, arg := range launch.Command {
 		argv = append(argv, words.Replace(arg))
 	}
@@ -102,9 +90,6 @@ func (n *node) environment(order api.StartOrder, dirs workspace.Dirs, owner acco
 	}
 	entries := make([]string, 0, len(env))
 	for name, value := range env {
-		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
-			return nil, fmt.Errorf("the variable %.100q cannot be set: a name has no = in it, and neither a name nor a value has a NUL", name)
-		}
 		entries = append(entries, name+"="+value)
 	}
 	slices.Sort(entries)
@@ -116,37 +101,4 @@ func (n *node) publishCA() (err error) {
 		n.caFile, err = n.root.Publish("ca.pem", bytes.NewReader(ca), 0o644)
 	}
 	return err
-}
-
-// stage puts a launch's files into the container's directory.
-func (n *node) stage(ctx context.Context, order api.StartOrder, dirs workspace.Dirs, owner account.Account) error {
-	fetch := func(ctx context.Context, hash string) (io.ReadCloser, error) {
-		return client.Stream(n.server.bulk.DownloadFile(ctx, hash, &api.DownloadFileParams{Container: &order.ID}))
-	}
-	for _, file := range order.Launch.Files {
-		content, err := persist(ctx, func() (*os.File, error) { return n.cache.Open(ctx, order.User, file.Sha256, fetch) })
-		if err != nil {
-			return fmt.Errorf("cannot fetch %.200q: %w", file.Path, err)
-		}
-		err = inTurn(ctx, n.staging, func() error { return dirs.Stage(ctx, owner, file, content, n.config.UnpackMiB*contain.MiB) })
-		_ = content.Close() // it was only read
-		if err != nil {
-			return fmt.Errorf("cannot put %.200q in place: %w", file.Path, err)
-		}
-	}
-	return nil
-}
-
-// inTurn does work once one of the slots is free. Work that takes long, as on a hung mount, goes on without its slot.
-func inTurn(ctx context.Context, slots chan struct{}, work func() error) error {
-	const longestTurn = 5 * time.Second
-	select {
-	case slots <- struct{}{}:
-		release := sync.OnceFunc(func() { <-slots })
-		defer release()
-		defer time.AfterFunc(longestTurn, release).Stop()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -36,8 +36,8 @@ type node struct {
 	link     *supervisor.Conn
 	linkDone chan struct{}
 	request  supervisor.Request // what the supervisor is about to be told
-	// distrust refuses the first starts after a crash of the machine, since they may have run already.
-	distrust bool
+	// crashed refuses the first starts after a crash of the machine, since they may have run already.
+	crashed bool
 
 	containers map[string]*container
 	starting   int    // containers that the supervisor has yet to say anything of
@@ -72,6 +72,20 @@ func (n *node) post(event func()) {
 	select {
 	case n.events <- event:
 	case <-n.ctx.Done():
+	}
+}
+
+// inTurn does work once one of the slots is free. Work that takes long, as on a hung mount, goes on without its slot.
+func inTurn(ctx context.Context, slots chan struct{}, work func() error) error {
+	const longestTurn = 5 * time.Second
+	select {
+	case slots <- struct{}{}:
+		release := sync.OnceFunc(func() { <-slots })
+		defer release()
+		defer time.AfterFunc(longestTurn, release).Stop()
+		return work()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
@@ -116,7 +130,7 @@ func (n *node) connect(ctx context.Context) (err error) {
 		return err
 	}
 	done := make(chan struct{})
-	n.link, n.linkDone, n.distrust = link, done, n.distrust || link.Crashed
+	n.link, n.linkDone, n.crashed = link, done, n.crashed || link.Crashed
 	go func() {
 		defer close(done)
 		n.listen(link)
@@ -126,7 +140,7 @@ func (n *node) connect(ctx context.Context) (err error) {
 		return err
 	}
 	n.root, n.executable, n.caFile = root, "", ""
-	n.health.setDirs(c.DataDir, root.Path)
+	n.health.dirs = []string{c.DataDir, root.Path}
 	link.Send(supervisor.Request{Scratch: root.Path})
 	return nil
 }
@@ -151,18 +165,12 @@ func (n *node) listen(link *supervisor.Conn) {
 	}
 }
 
-func (n *node) forward(ctx context.Context, link *supervisor.Conn, output []api.OutputChunk) {
-	if receipt, err := n.server.push(ctx, output...); err == nil {
-		link.Send(supervisor.Request{Receipt: receipt})
-	}
-}
-
 func (n *node) replaceSupervisor() {
 	if n.leaving {
 		return
 	}
 	n.config.Log.Error("the supervisor has ended, so its containers are lost")
-	n.request.Start = nil
+	n.request = supervisor.Request{Cursor: n.request.Cursor} // the rest was about the dead one's containers
 	if n.err = n.connect(n.ctx); n.err == nil {
 		n.adopt()
 	}

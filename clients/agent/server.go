@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -186,42 +185,4 @@ func sleep(ctx context.Context, duration time.Duration) error {
 	case <-ctx.Done():
 	}
 	return ctx.Err()
-}
-
-// push returns a position for every log in chunks. Logs that the server refuses count as closed.
-func (s *server) push(ctx context.Context, chunks ...api.OutputChunk) ([]api.LogPosition, error) {
-	body, err := encodeChunks(chunks)
-	if err != nil {
-		return nil, err
-	}
-	receipt, err := persist(ctx, func() (api.OutputReceipt, error) {
-		return client.Decode[api.OutputReceipt](s.bulk.PushOutputWithBody(ctx, s.registration.Name, "application/octet-stream", bytes.NewReader(body)))
-	})
-	if len(receipt.Logs) > 0 || ctx.Err() != nil {
-		return receipt.Logs, ctx.Err()
-	}
-	s.log.Error("the server refuses output, so it is dropped", "container", chunks[0].ContainerID, "error", err)
-	for _, chunk := range chunks {
-		receipt.Logs = append(receipt.Logs, api.LogPosition{ContainerID: chunk.ContainerID, Name: chunk.Name, Closed: true})
-	}
-	return receipt.Logs, nil
-}
-
-func encodeChunks(chunks []api.OutputChunk) ([]byte, error) {
-	const fieldBytes = 256
-	var body bytes.Buffer
-	size := 0
-	for _, chunk := range chunks {
-		size += len(chunk.Data) + fieldBytes
-	}
-	body.Grow(size)
-	for encoder := json.NewEncoder(&body); len(chunks) > 0; chunks = chunks[1:] {
-		line := chunks[0]
-		line.Data, line.Size = nil, len(line.Data)
-		if err := encoder.Encode(line); err != nil {
-			return nil, err
-		}
-		body.Write(chunks[0].Data)
-	}
-	return body.Bytes(), nil
 }

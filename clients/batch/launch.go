@@ -2,12 +2,14 @@ package batch
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )
 
@@ -50,6 +52,24 @@ func (j *Job) CollectsApart() bool {
 	delimited := regexp.MustCompile(`(^|[^*?\]}\d])\d*\{index\}\d*($|[^*?\[{\d])`)
 	overlaps := func(pattern string) bool { return !delimited.MatchString(pattern) }
 	return j.Tasks == 1 || !slices.ContainsFunc(j.Ask.Launch.Collect, overlaps)
+}
+
+// CollectOfAnyTask returns patterns that match whatever some task's would.
+func (j *Job) CollectOfAnyTask() []string {
+	return substitute(j.Ask.Launch.Collect, indexPlaceholder, "[0-9]*")
+}
+
+// checkPatterns also refuses what only a command can hold. It would match nothing, and the results would go with the task's directory.
+func checkPatterns(patterns []string) error {
+	for _, word := range []string{linePlaceholder, startPlaceholder, endPlaceholder} {
+		if mentions(patterns, word) {
+			return fmt.Errorf("--collect: nothing replaces %s in a pattern: write * or {index}", word)
+		}
+	}
+	if mentions(patterns, "BOBBIN_TASK_") {
+		return errors.New("--collect: nothing replaces a variable in a pattern: write * or {index}")
+	}
+	return collect.CheckPatterns(patterns)
 }
 
 // Launch returns what one try of a task runs. Tries count from 1, and line matters only with EachLine.
@@ -106,7 +126,7 @@ func substitute(words []string, oldNew ...string) []string {
 
 func countMarkers(command []string) (n int) {
 	for _, word := range command {
-		n += strings.Count(word, "<LOG_DIR>") + strings.Count(word, "<BOBBIN>")
+		n += strings.Count(word, api.LogDirWord) + strings.Count(word, api.ExecutableWord)
 	}
 	return n
 }

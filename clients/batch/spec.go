@@ -103,7 +103,7 @@ func ParseSpec(text []byte) (*Spec, error) {
 
 // Check refuses a spec that cannot run or that contradicts itself.
 func (s *Spec) Check() error {
-	return cmp.Or(s.checkCommand(), s.checkNumbers(), s.checkSplit(), s.checkCombinations())
+	return cmp.Or(s.checkCommand(), checkPatterns(s.Collect), s.checkNumbers(), s.checkSplit(), s.checkCombinations())
 }
 
 func (s *Spec) checkCommand() error {
@@ -118,11 +118,6 @@ func (s *Spec) checkCommand() error {
 	for name, value := range s.Env {
 		if name == "" || strings.Contains(name, "=") || !IsText(name) || !IsText(value) {
 			return fmt.Errorf("the variable %q needs a name without = and a value of UTF-8 text", name)
-		}
-	}
-	for _, pattern := range s.Collect {
-		if _, err := filepath.Match(pattern, ""); err != nil || !filepath.IsLocal(pattern) {
-			return fmt.Errorf("--collect %q is not a pattern inside the task's directory, such as 'out/*.csv'", pattern)
 		}
 	}
 	return nil

@@ -9,9 +9,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/taskset"
 )
 
-// OwnDirectory begins a node's diagnostics for a container whose directory the node lacks.
-const OwnDirectory = "started in its own directory"
-
 var endings = map[api.Reason]string{
 	api.ReasonSUCCEEDED:     "succeeded",
 	api.ReasonLAUNCHFAILED:  "could not start",

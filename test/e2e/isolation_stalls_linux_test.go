@@ -14,22 +14,27 @@ import (
 	"github.com/bobbin-cluster/bobbin/test/harness"
 )
 
-func TestAHungMountHoldsUpOnlyTheContainerThatNeedsIt(t *testing.T) {
-	t.Parallel()
-	c := oneNodeCluster(t, "")
-	mount := c.Path("hung")
+// hangMount mounts a FUSE file system that nobody serves. It answers no call until its device is closed.
+func hangMount(t *testing.T, mount string) (device *os.File) {
+	t.Helper()
 	require.NoError(t, os.Mkdir(mount, 0o755))
-	// A FUSE file system that nobody serves answers no call until its device is closed.
 	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
 	if err == nil {
-		defer device.Close()
+		t.Cleanup(func() { _ = device.Close() })
 		err = syscall.Mount("hung", mount, "fuse", 0, fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", device.Fd()))
 	}
 	if err != nil {
 		t.Skip("this account cannot mount a FUSE file system: ", err)
 	}
 	t.Cleanup(func() { assert.NoError(t, syscall.Unmount(mount, syscall.MNT_DETACH)) })
+	return device
+}
 
+func TestAHungMountHoldsUpOnlyTheContainerThatNeedsIt(t *testing.T) {
+	t.Parallel()
+	c := oneNodeCluster(t, "")
+	mount := c.Path("hung")
+	device := hangMount(t, mount)
 	script := c.Write("script", "#!"+mount+"/interpreter\n")
 	require.NoError(t, os.Chmod(script, 0o755))
 	submit := func(program string) string {
@@ -45,6 +50,25 @@ func TestAHungMountHoldsUpOnlyTheContainerThatNeedsIt(t *testing.T) {
 	}
 	require.NoError(t, device.Close())
 	assert.Equal(t, 1, c.Run("wait", stuck).Code)
+}
+
+func TestAStoppedContainerDoesNotWaitToCollectFromAHungMount(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, "")
+	c.StartAgent("n1", "--stop-grace", "300ms")
+	hangMount(t, filepath.Join(c.Work, "hung"))
+	u := newTenant(t, c, "")
+	for i, script := range []string{"echo ready", "echo ready; exec sleep 600"} { // the stop finds it collecting, or running
+		launch := u.inWork(script)
+		launch.Collect = []string{"hung/*"}
+		ask := u.ask(oneSlot, launch)
+		harness.Await(t, "its output", func() bool {
+			all := c.Containers(u.id)
+			return len(all) > i && u.log(all[i], "stdout") != ""
+		})
+		u.stop(c.Containers(u.id)[i])
+		assert.Contains(t, u.await(ask, api.ContainerStateCOMPLETED).Diagnostics, "does not answer")
+	}
 }
 
 func TestASlowLookupHoldsUpOnlyItsUsersContainers(t *testing.T) {

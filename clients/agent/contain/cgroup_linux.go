@@ -87,7 +87,7 @@ func newCgroupHost() (Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, host.Close())
 	}
-	box.Close(Usage{})
+	host.keep(box.(*cgroupBox))
 	return host, nil
 }
 

@@ -6,6 +6,7 @@ package contain
 
 import (
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -58,9 +59,9 @@ type Box interface {
 func Signal(list func() []int, sig syscall.Signal) bool {
 	const maxHandles = 512
 	pids := list()
-	for rest := pids; len(rest) > 0; rest = rest[min(len(rest), maxHandles):] {
+	for some := range slices.Chunk(pids, maxHandles) {
 		handles := map[int]*os.Process{}
-		for _, pid := range rest[:min(len(rest), maxHandles)] {
+		for _, pid := range some {
 			if handle, err := os.FindProcess(pid); err == nil {
 				handles[pid] = handle
 			}

@@ -1,8 +1,9 @@
 package spool
 
 import (
-	"errors"
 	"os"
+
+	"github.com/bobbin-cluster/bobbin/clients/scratch"
 )
 
 // memoryBytes of each ring stay in memory, so most output never touches the disk.
@@ -62,7 +63,7 @@ func (r *ring) store(piece []byte, at int64) (err error) {
 		return nil
 	}
 	if r.file == nil {
-		if r.file, err = TempFile(r.dir); err != nil {
+		if r.file, err = scratch.File(r.dir); err != nil {
 			return err
 		}
 	}
@@ -77,16 +78,4 @@ func (r *ring) load(piece []byte, at int64) error {
 	}
 	_, err := r.file.ReadAt(piece, at-memoryBytes)
 	return err
-}
-
-// TempFile returns a file with no name, which is gone once it is closed, however that happens.
-func TempFile(dir string) (*os.File, error) {
-	file, err := os.CreateTemp(dir, "spool-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
 }

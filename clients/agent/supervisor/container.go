@@ -74,7 +74,7 @@ func (c *container) execute() (err error) {
 		return err
 	}
 	if c.status.StartedIn = process.Dir; c.Command.Dir != "" && process.Dir != c.Command.Dir {
-		c.status.Note(fmt.Sprintf("started in its own directory, because it cannot enter %.200q on this node", c.Command.Dir))
+		c.status.Note(fmt.Sprintf("%s, because it cannot enter %.200q on this node", api.OwnDirectoryNote, c.Command.Dir))
 	}
 	var filling sync.WaitGroup
 	filling.Go(func() { c.streams[0].Fill(process.Stdout) })

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/account"
+	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
 	"github.com/bobbin-cluster/bobbin/clients/api"
@@ -51,7 +52,7 @@ type Task struct {
 	Limits   contain.Limits
 	Grace    time.Duration
 	Attached bool
-	Collect  []string
+	Collect  collect.Choice
 }
 
 // Resize gives a container new limits.
@@ -84,7 +85,7 @@ type Update struct {
 type Status struct {
 	Report    api.ContainerReport
 	Account   account.Account
-	Collect   []string
+	Collect   collect.Choice
 	OwnDir    string
 	StartedIn string // empty unless the command ran
 }

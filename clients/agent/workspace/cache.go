@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -144,12 +145,8 @@ func (c *Cache) add(key string, entry cached) {
 }
 
 func (c *Cache) shrink(size int64) {
-	keys := make([]string, 0, len(c.entries))
-	for key := range c.entries {
-		keys = append(keys, key)
-	}
-	slices.SortFunc(keys, func(a, b string) int { return c.entries[a].used.Compare(c.entries[b].used) })
-	for _, key := range keys {
+	byUse := func(a, b string) int { return c.entries[a].used.Compare(c.entries[b].used) }
+	for _, key := range slices.SortedFunc(maps.Keys(c.entries), byUse) {
 		if c.size <= size {
 			return
 		}

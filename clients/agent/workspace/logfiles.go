@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
 	"github.com/bobbin-cluster/bobbin/clients/agent/spool"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )
@@ -19,8 +20,7 @@ const (
 	maxLogName    = 1024
 )
 
-// ErrLogsLeftOut tells that the log directory holds more than is sent.
-var ErrLogsLeftOut = fmt.Errorf("some log files were left out: a container has at most %d, with names of at most %d bytes", maxLogFiles, maxLogName)
+var errLogsLeftOut = fmt.Errorf("some log files were left out: a container has at most %d, with names of at most %d bytes", maxLogFiles, maxLogName)
 
 // Push sends one chunk, and returns where its log now stands.
 type Push func(api.OutputChunk) (api.LogPosition, error)
@@ -48,24 +48,24 @@ func (l *LogFiles) Send(push Push) error {
 		return nil //nolint:nilerr // without a directory there is nothing to send
 	}
 	defer root.Close()
-	entries, leftOut := 0, error(nil)
-	err = fs.WalkDir(patientFS{root}, ".", func(path string, entry fs.DirEntry, err error) error {
+	tree, entries, leftOut := collect.Tree{Root: root}, 0, error(nil)
+	err = fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
 		if entries++; entries > maxLogEntries {
-			return ErrLogsLeftOut
+			return errLogsLeftOut
 		}
 		if err != nil || !entry.Type().IsRegular() {
 			return nil //nolint:nilerr // the container may change its files at any time
 		}
-		if err := l.sendFile(root, path, push); !errors.Is(err, ErrLogsLeftOut) {
+		if err := l.sendFile(tree, path, push); !errors.Is(err, errLogsLeftOut) {
 			return err
 		}
-		leftOut = ErrLogsLeftOut
+		leftOut = errLogsLeftOut
 		return nil
 	})
 	return errors.Join(err, leftOut)
 }
 
-func (l *LogFiles) sendFile(root *os.Root, path string, push Push) error {
+func (l *LogFiles) sendFile(tree collect.Tree, path string, push Push) error {
 	name := "files/" + strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return unicode.ReplacementChar
@@ -75,7 +75,7 @@ func (l *LogFiles) sendFile(root *os.Root, path string, push Push) error {
 	log := l.logs[name]
 	if log == nil {
 		if len(l.logs) == maxLogFiles || len(name) > maxLogName {
-			return ErrLogsLeftOut
+			return errLogsLeftOut
 		}
 		if l.logs == nil {
 			l.logs = map[string]*logFile{}
@@ -83,7 +83,7 @@ func (l *LogFiles) sendFile(root *os.Root, path string, push Push) error {
 		log = &logFile{}
 		l.logs[name] = log
 	}
-	file, err := patientFS{root}.open(path)
+	file, err := tree.OpenFile(path)
 	if err != nil {
 		return nil //nolint:nilerr // it has just been removed
 	}
@@ -117,7 +117,9 @@ func (log *logFile) send(file *os.File, chunk api.OutputChunk, push Push) error 
 		if err != nil {
 			return err
 		}
-		log.next, log.unwanted = position.Next, position.Closed
+		if log.next, log.unwanted = position.Next, position.Closed; log.next > end {
+			log.base, end = log.next, log.next+log.info.Size() // an earlier agent sent more than it holds, so it was rotated
+		}
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/google/renameio/v2"
@@ -118,41 +117,6 @@ func (d Dirs) Create(owner account.Account, token string) error {
 		}
 	}
 	return nil
-}
-
-// Remove deletes all of the container's files.
-func (d Dirs) Remove() error {
-	_ = syscall.Unlink(d.Token) // only a master has one
-	return errors.Join(RemoveAll(d.Own), RemoveAll(d.Logs), RemoveAll(d.Temp))
-}
-
-// RemoveAll deletes a tree, even one with read-only directories. It follows no link.
-func RemoveAll(dir string) error {
-	if err := syscall.Rmdir(dir); err == nil || errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	// Only an agent that is not root gets here, and it is the owner of all that its containers make.
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, private) // what matters is whether the removal then works
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
-
-// Sweep removes the files of every container that is not to be kept.
-func (r Root) Sweep(keep func(id string) bool) error {
-	entries, err := os.ReadDir(r.Path)
-	for _, entry := range entries {
-		if id, _, _ := strings.Cut(entry.Name(), "."); strings.HasPrefix(id, "container_") && !keep(id) {
-			err = errors.Join(err, RemoveAll(filepath.Join(r.Path, entry.Name())))
-		}
-	}
-	return err
 }
 
 // Publish makes a file that every container can read, and returns its path.

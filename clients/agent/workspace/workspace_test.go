@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/agent/spool"
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/scratch"
 )
 
 func hashOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
@@ -72,7 +73,7 @@ func TestAFileCannotBeStagedOutside(t *testing.T) {
 	dirs := workspace.Root{Path: parent}.Dirs("c")
 	require.NoError(t, dirs.Create(account.Account{}, ""))
 	require.NoError(t, os.Symlink(parent, filepath.Join(dirs.Own, "link")))
-	content, err := spool.TempFile(parent)
+	content, err := scratch.File(parent)
 	require.NoError(t, err)
 	defer content.Close()
 	for _, path := range []string{"../out", filepath.Join(parent, "out"), "link/out"} {
@@ -118,13 +119,6 @@ func TestOnlyUntouchedDirectoriesOfTheSameAccountAreTakenOver(t *testing.T) {
 	assert.False(t, takenOver(self, func(d workspace.Dirs) error { return os.Chmod(d.Logs, 0o777) }))
 }
 
-func TestPatternsAreCheckedBeforeTheWorkIsDone(t *testing.T) {
-	require.NoError(t, workspace.CheckPatterns([]string{".", "./out/", "**/*.{csv,tsv}"}))
-	for _, pattern := range []string{"/etc/*", "../*", "a/../../b", "[a"} {
-		require.Error(t, workspace.CheckPatterns([]string{pattern}), pattern)
-	}
-}
-
 func TestLogFilesFollowGrowthTruncationAndRotation(t *testing.T) {
 	dir := t.TempDir()
 	files, path := workspace.LogFiles{Dir: dir, Owner: uint32(os.Geteuid())}, filepath.Join(dir, "a\nb")
@@ -162,4 +156,17 @@ func TestOnlyTheHeadAndTailOfAHugeLogFileAreSent(t *testing.T) {
 	require.NoError(t, (&workspace.LogFiles{Dir: dir, Owner: uint32(os.Geteuid())}).Send(count))
 	assert.EqualValues(t, 2*spool.KeptBytes, sent)
 	assert.EqualValues(t, size, next)
+}
+
+func TestANewAgentLosesNothingOfALogFileThatWasRotatedBeforeItsTime(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "log"), []byte("new"), 0o600))
+	files, got := workspace.LogFiles{Dir: dir, Owner: uint32(os.Geteuid())}, "older and longer, "
+	require.NoError(t, files.Send(func(chunk api.OutputChunk) (api.LogPosition, error) {
+		if chunk.Offset == int64(len(got)) {
+			got += string(chunk.Data)
+		}
+		return api.LogPosition{Next: int64(len(got))}, nil
+	}))
+	assert.Equal(t, "older and longer, new", got)
 }

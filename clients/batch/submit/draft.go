@@ -4,16 +4,16 @@ package submit
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 	"github.com/bobbin-cluster/bobbin/core/taskset"
+	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
 const (
@@ -50,7 +50,7 @@ func New(spec *batch.Spec, caller Caller) (*Draft, error) {
 			MaxAttempts: masterAttempts, KeepContainers: true,
 			Master: &api.MasterSpec{
 				Resources: api.Resources{MemoryMiB: batch.MasterMemoryMiB},
-				Launch:    api.Launch{Command: []string{"<BOBBIN>", batch.MasterCommand}},
+				Launch:    api.Launch{Command: []string{api.ExecutableWord, batch.MasterCommand}},
 				Placement: api.Placement{Partition: spec.Partition},
 			},
 		},
@@ -89,74 +89,21 @@ func (d *Draft) read(spec *batch.Spec, caller Caller) (err error) {
 		d.Notes = append(d.Notes, "each task starts in a directory of its own, so that --collect finds only its files; "+
 			"ship what it needs with --file, or put {index} in each pattern, with no wildcard beside it, to start in this directory")
 	case likeNodes:
-		launch.Dir = caller.Dir
+		d.startIn(caller.Dir)
 	}
 	return err
 }
 
-// ErrNothingToRetry means that every task of an application has succeeded.
-var ErrNothingToRetry = errors.New("every task has succeeded, so there is nothing to retry")
-
-// Again returns a draft for the tasks that an ended application did not succeed in. They keep their indexes.
-// It waits for after, in place of any application that it waited for in vain.
-func Again(ctx context.Context, c *client.Client, id api.AppID, after []api.AppID) (*Draft, error) {
-	app, err := client.Decode[api.App](c.GetApp(ctx, id, nil))
-	switch {
-	case err != nil:
-		return nil, err
-	case app.FinalStatus == api.FinalStatusUNDEFINED:
-		return nil, fmt.Errorf("%s has not ended: wait for it or kill it first", id)
+// startIn keeps the files that the directory holds already from passing for results.
+func (d *Draft) startIn(dir string) {
+	launch := d.Job.Ask.Launch
+	if launch.Dir = dir; len(launch.Collect) == 0 {
+		return
 	}
-	d := &Draft{}
-	if d.Submission, err = client.Decode[api.Submission](c.GetSubmission(ctx, id)); err != nil {
-		return nil, err
+	if files, after := collect.Existing(dir, d.Job.CollectOfAnyTask()); files > 0 {
+		launch.CollectAfter = after
+		d.Notes = append(d.Notes, fmt.Sprintf("--collect already matches %s here, and takes only what the job writes or changes", words.Count(files, "file")))
 	}
-	if d.Job, err = batch.JobOf(d.Submission); errors.Is(err, batch.ErrNoJob) {
-		return nil, fmt.Errorf("%s was not started by `bobbin run`, so only its own master knows what to run again", id)
-	} else if err != nil {
-		return nil, err
-	}
-	// Until its processes are gone, a task might still succeed, or run twice at once.
-	if _, err := c.AwaitSettled(ctx, id, patience); err != nil {
-		return nil, err
-	}
-	tasks, err := client.Decode[api.Tasks](c.GetTasks(ctx, id))
-	if err != nil {
-		return nil, err
-	}
-	if !d.Job.Ask.Gang {
-		batch.AddRanges(d.Job.Done, tasks.Succeeded)
-	}
-	if app.FinalStatus == api.FinalStatusSUCCEEDED || d.Job.ToRun() == 0 {
-		return nil, ErrNothingToRetry
-	}
-	d.Submission.Queue, d.Submission.Priority = app.Queue, &app.Priority
-	d.Submission.Attached, d.Submission.LeaseMs = false, 0
-	d.Submission.SkippedTasks = d.Job.Done.Len()
-	if !app.StartedAt.IsZero() {
-		d.Submission.After = nil
-	}
-	if err := d.waitInsteadFor(ctx, c, after); err != nil {
-		return nil, err
-	}
-	return d, d.touchFiles(ctx, c)
-}
-
-func (d *Draft) waitInsteadFor(ctx context.Context, c *client.Client, others []api.AppID) error {
-	after := slices.Clone(others)
-	for _, id := range d.Submission.After {
-		app, err := client.Decode[api.App](c.GetApp(ctx, id, nil))
-		switch {
-		case err != nil:
-			return err
-		case app.FinalStatus == api.FinalStatusUNDEFINED:
-			after = append(after, id)
-		case app.FinalStatus != api.FinalStatusSUCCEEDED && len(others) == 0:
-			return fmt.Errorf("the job would be skipped again, because %s ended as %s: retry that one, and name its retry here with --after", id, app.FinalStatus)
-		}
-	}
-	d.Submission.After = slices.Compact(slices.Sorted(slices.Values(after)))
-	return nil
 }
 
 // Check returns the server's verdict on a task, or the refusal that the job would meet.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -22,6 +23,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/clients/scratch"
 )
 
 const parallelUploads = 4
@@ -43,9 +45,8 @@ func (d *Draft) Close() {
 
 // add takes over an open file, and returns the hash of its content.
 func (d *Draft) add(name string, file *os.File) (api.SHA256, error) {
-	const whole = 1<<63 - 1
 	hash := sha256.New()
-	size, err := io.Copy(hash, io.NewSectionReader(file, 0, whole))
+	size, err := io.Copy(hash, io.NewSectionReader(file, 0, math.MaxInt64))
 	u := upload{name, file, size, hex.EncodeToString(hash.Sum(nil))}
 	d.uploads = append(d.uploads, u)
 	return u.hash, err
@@ -53,7 +54,7 @@ func (d *Draft) add(name string, file *os.File) (api.SHA256, error) {
 
 // addWritten adds what write produces.
 func (d *Draft) addWritten(name string, write func(io.Writer) error) (api.SHA256, error) {
-	file, err := batch.ScratchFile()
+	file, err := scratch.File(os.TempDir())
 	if err != nil {
 		return "", err
 	}
@@ -191,22 +192,5 @@ func (u upload) send(ctx context.Context, c *client.Client) error {
 	if err := client.Done(c.TouchFile(ctx, u.hash)); client.Status(err) != http.StatusNotFound {
 		return err
 	}
-	// With the length, a file that is too large is refused before it is sent.
-	stateLength := func(_ context.Context, request *http.Request) error {
-		request.ContentLength = u.size
-		return nil
-	}
-	return client.Done(c.UploadFileWithBody(ctx, u.hash, "application/octet-stream", io.NewSectionReader(u.file, 0, u.size), stateLength))
-}
-
-// touchFiles makes sure that the server still has what an earlier submission uploaded.
-func (d *Draft) touchFiles(ctx context.Context, c *client.Client) error {
-	for _, file := range slices.Concat(d.Submission.Master.Launch.Files, d.Job.Ask.Launch.Files) {
-		if err := client.Done(c.TouchFile(ctx, file.Sha256)); client.Status(err) == http.StatusNotFound {
-			return fmt.Errorf("the server no longer has the job's upload %q under your name: start the job afresh with `bobbin run`", file.Path)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
+	return client.Done(c.UploadFileWithBody(ctx, u.hash, "application/octet-stream", io.NewSectionReader(u.file, 0, u.size), client.WithLength(u.size)))
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/scratch"
 )
 
 // spool keeps output that cannot be shown yet on disk, so that memory does not grow with it.
@@ -22,7 +22,7 @@ type extent struct {
 
 func (s *spool) hold(data []byte) (e extent, err error) {
 	if s.file == nil {
-		s.file, err = batch.ScratchFile()
+		s.file, err = scratch.File(os.TempDir())
 	}
 	if err == nil {
 		_, err = s.file.WriteAt(data, s.end)

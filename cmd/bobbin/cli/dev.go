@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent"
+	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 	"github.com/bobbin-cluster/bobbin/cmd/bobbin/server"
 )
@@ -36,7 +37,7 @@ you had before. Without --data, nothing is kept.`,
 				if options.DataDir, err = os.MkdirTemp("", "bobbin-dev-"); err != nil {
 					return err
 				}
-				defer os.RemoveAll(options.DataDir)
+				defer func() { err = errors.Join(err, workspace.RemoveAll(options.DataDir)) }()
 			}
 			options.Log = logs.logger(cmd)
 			node.DataDir, node.Log = filepath.Join(options.DataDir, "agent"), options.Log

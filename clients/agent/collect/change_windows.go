@@ -1,0 +1,8 @@
+package collect
+
+import (
+	"io/fs"
+	"time"
+)
+
+func changeTime(info fs.FileInfo) time.Time { return info.ModTime() }

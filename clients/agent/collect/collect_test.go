@@ -1,0 +1,69 @@
+package collect_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
+)
+
+func TestPatternsAreCheckedBeforeTheWorkIsDone(t *testing.T) {
+	require.NoError(t, collect.CheckPatterns([]string{".", "./out/", "**/*.{csv,tsv}"}))
+	for _, pattern := range []string{"/etc/*", "../*", "a/../../b", "[a"} {
+		require.Error(t, collect.CheckPatterns([]string{pattern}), pattern)
+	}
+}
+
+func pack(t *testing.T, dir string, choice collect.Choice) (names []string, skipped error) {
+	t.Helper()
+	var packed bytes.Buffer
+	outcome, err := collect.Pack(&packed, dir, choice, 1<<20, func() {})
+	require.NoError(t, err)
+	entries := tar.NewReader(&packed)
+	for header, err := entries.Next(); err == nil; header, err = entries.Next() {
+		names = append(names, header.Name)
+	}
+	assert.Len(t, names, outcome.Files)
+	return names, outcome.Skipped
+}
+
+func TestOnlyWhatHasChangedIsPacked(t *testing.T) {
+	dir := t.TempDir()
+	at := func(name string) string { return filepath.Join(dir, name) }
+	for _, name := range []string{"untouched", "rewritten"} {
+		require.NoError(t, os.WriteFile(at(name), []byte("old"), 0o600))
+	}
+	require.NoError(t, os.Symlink("/etc", at("old link outside")))
+	choice := collect.Choice{Patterns: []string{"*"}}
+	var files int
+	files, choice.After = collect.Existing(dir, choice.Patterns)
+	assert.Equal(t, 3, files)
+
+	require.NoError(t, os.WriteFile(at("rewritten"), []byte("new"), 0o600))
+	require.NoError(t, os.WriteFile(at("backdated"), nil, 0o600))
+	require.NoError(t, os.Chtimes(at("backdated"), time.Time{}, time.Unix(1, 0)))
+	require.NoError(t, os.Symlink("untouched", at("link")))
+	names, skipped := pack(t, dir, choice)
+	assert.Equal(t, []string{"backdated", "link", "rewritten"}, names)
+	assert.NoError(t, skipped)
+}
+
+func TestAPatternThatLeadsOutsideIsNoEmptyMatch(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Symlink(t.TempDir(), filepath.Join(dir, "out")))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o600))
+	for _, pattern := range []string{"out", "out/a", "out/*.csv", "o*"} {
+		_, skipped := pack(t, dir, collect.Choice{Patterns: []string{pattern}})
+		require.ErrorContains(t, skipped, "was left out", pattern)
+	}
+	names, skipped := pack(t, dir, collect.Choice{Patterns: []string{"absent", "absent/*", "file/below/*", "**/*.csv", "file", "f*"}})
+	assert.Equal(t, []string{"file"}, names)
+	assert.NoError(t, skipped)
+}

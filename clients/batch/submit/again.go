@@ -1,0 +1,90 @@
+package submit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
+	"github.com/bobbin-cluster/bobbin/clients/client"
+)
+
+// ErrNothingToRetry means that every task of an application has succeeded.
+var ErrNothingToRetry = errors.New("every task has succeeded, so there is nothing to retry")
+
+// Again returns a draft for the tasks that an ended application did not succeed in. They keep their indexes.
+// It waits for after, in place of any application that it waited for in vain.
+func Again(ctx context.Context, c *client.Client, id api.AppID, after []api.AppID) (*Draft, error) {
+	app, err := client.Decode[api.App](c.GetApp(ctx, id, nil))
+	switch {
+	case err != nil:
+		return nil, err
+	case app.FinalStatus == api.FinalStatusUNDEFINED:
+		return nil, fmt.Errorf("%s has not ended: wait for it or kill it first", id)
+	}
+	d := &Draft{}
+	if d.Submission, err = client.Decode[api.Submission](c.GetSubmission(ctx, id)); err != nil {
+		return nil, err
+	}
+	if d.Job, err = batch.JobOf(d.Submission); errors.Is(err, batch.ErrNoJob) {
+		return nil, fmt.Errorf("%s was not started by `bobbin run`, so only its own master knows what to run again", id)
+	} else if err != nil {
+		return nil, err
+	}
+	// Until its processes are gone, a task might still succeed, or run twice at once.
+	if _, err := c.AwaitSettled(ctx, id, patience); err != nil {
+		return nil, err
+	}
+	tasks, err := client.Decode[api.Tasks](c.GetTasks(ctx, id))
+	if err != nil {
+		return nil, err
+	}
+	if !d.Job.Ask.Gang {
+		batch.AddRanges(d.Job.Done, tasks.Succeeded)
+	}
+	if app.FinalStatus == api.FinalStatusSUCCEEDED || d.Job.ToRun() == 0 {
+		return nil, ErrNothingToRetry
+	}
+	d.Submission.Queue, d.Submission.Priority = app.Queue, &app.Priority
+	d.Submission.Attached, d.Submission.LeaseMs = false, 0
+	d.Submission.SkippedTasks = d.Job.Done.Len()
+	if !app.StartedAt.IsZero() {
+		d.Submission.After = nil
+	}
+	if err := d.waitInsteadFor(ctx, c, after); err != nil {
+		return nil, err
+	}
+	return d, d.touchFiles(ctx, c)
+}
+
+func (d *Draft) waitInsteadFor(ctx context.Context, c *client.Client, others []api.AppID) error {
+	after := slices.Clone(others)
+	for _, id := range d.Submission.After {
+		app, err := client.Decode[api.App](c.GetApp(ctx, id, nil))
+		switch {
+		case err != nil:
+			return err
+		case app.FinalStatus == api.FinalStatusUNDEFINED:
+			after = append(after, id)
+		case app.FinalStatus != api.FinalStatusSUCCEEDED && len(others) == 0:
+			return fmt.Errorf("the job would be skipped again, because %s ended as %s: retry that one, and name its retry here with --after", id, app.FinalStatus)
+		}
+	}
+	d.Submission.After = slices.Compact(slices.Sorted(slices.Values(after)))
+	return nil
+}
+
+// touchFiles makes sure that the server still has what an earlier submission uploaded.
+func (d *Draft) touchFiles(ctx context.Context, c *client.Client) error {
+	for _, file := range slices.Concat(d.Submission.Master.Launch.Files, d.Job.Ask.Launch.Files) {
+		if err := client.Done(c.TouchFile(ctx, file.Sha256)); client.Status(err) == http.StatusNotFound {
+			return fmt.Errorf("the server no longer has the job's upload %q under your name: start the job afresh with `bobbin run`", file.Path)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
