@@ -182,17 +182,18 @@ func TestLimitsOnApplicationsAndAsks(t *testing.T) {
 func TestLatestConfigurationWins(t *testing.T) {
 	const file, applied, edited = "scheduler: fifo", "scheduler: fair", "scheduler: capacity"
 	w := newWorld(t)
-	start := func(text string) string {
+	start := func(path, text string, age time.Duration) string {
 		w.restart()
-		_, err := w.ConfigureFromFile(text)
-		require.NoError(t, err)
+		require.NoError(t, w.ConfigureFromFile(cluster.ConfigFile{Path: path, Text: text, EditedAt: w.now.Add(-age)}))
 		w.commit()
 		return w.ConfigText()
 	}
-	require.Equal(t, file, start(file))
+	require.Equal(t, file, start("a.yaml", file, time.Hour))
 	w.configure(applied)
-	require.Equal(t, applied, start(file))
-	require.Equal(t, edited, start(edited))
+	require.Equal(t, applied, start("a.yaml", file, 0))
+	require.Equal(t, applied, start("a.yaml", edited, time.Minute), "the edit came first")
+	require.Equal(t, file, start("a.yaml", file, 0))
+	require.Equal(t, edited, start("b.yaml", edited, time.Hour), "another file is chosen on purpose")
 }
 
 func TestConfiguredGroupsCountInAccessLists(t *testing.T) {

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"time"
+
 	"github.com/bobbin-cluster/bobbin/core/config"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
@@ -10,21 +12,37 @@ func (s *State) ConfigText() string { return s.configTexts.Text }
 
 // Configure replaces the configuration, whole or not at all.
 func (s *State) Configure(by record.Caller, text string) error {
-	if err := s.configure(record.Config{Text: text, FileText: s.configTexts.FileText}); err != nil {
+	texts := s.configTexts
+	texts.Text, texts.ChangedAt = text, s.now
+	if err := s.configure(texts); err != nil {
 		return err
 	}
 	s.audit(by, "config.apply", "cluster", "")
 	return nil
 }
 
-// ConfigureFromFile applies the server's --config file if it has been edited since it was last
-// applied, so that the latest change wins, whichever way it came. It reports whether it did.
-func (s *State) ConfigureFromFile(text string) (bool, error) {
-	if text == s.configTexts.FileText {
-		return false, nil
+// ConfigFile is a server's --config file, as it is at a start.
+type ConfigFile struct {
+	Path, Text string
+	EditedAt   record.Time
+}
+
+// editSlack is how far the clock of a file's edit may be behind the server's.
+const editSlack = 2 * time.Second
+
+// ConfigureFromFile applies the file if it is a new one, or was edited after the last change to the
+// configuration. So the latest change wins, whichever way it came, and a restart undoes none.
+func (s *State) ConfigureFromFile(file ConfigFile) error {
+	last := s.configTexts
+	switch {
+	case file.Text == last.FileText:
+		return nil
+	case file.Path == last.FilePath && file.EditedAt.Add(editSlack) < last.ChangedAt:
+		last.FileText = file.Text
+		s.configTexts, s.changes.batch.Config = last, &last
+		return nil
 	}
-	err := s.configure(record.Config{Text: text, FileText: text})
-	return err == nil, err
+	return s.configure(record.Config{Text: file.Text, FileText: file.Text, FilePath: file.Path, ChangedAt: min(file.EditedAt, s.now)})
 }
 
 func (s *State) configure(texts record.Config) error {

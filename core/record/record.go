@@ -42,9 +42,12 @@ type Counters struct {
 // Config is the configuration in force.
 type Config struct {
 	Text string `cbor:"1,keyasint,omitzero"`
-	// FileText is what the server's --config file held when it was last applied,
-	// so that a start can tell whether the file has been edited since.
+	// FileText is what the server's --config file held when a server last started with it,
+	// so that the next can tell whether the file has been edited since.
 	FileText string `cbor:"2,keyasint,omitzero"`
+	FilePath string `cbor:"3,keyasint,omitzero"`
+	// ChangedAt is when Text was applied by hand, or written to the file.
+	ChangedAt Time `cbor:"4,keyasint,omitzero"`
 }
 
 // Retention bounds history. Live work is never trimmed.

@@ -1,12 +1,8 @@
 package raftstore
 
 import (
-	"context"
-	"encoding/json"
 	"net"
-	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -15,10 +11,8 @@ import (
 )
 
 const (
-	maxMembers    = 9
-	statusPath    = "/raft/status"
-	statusTimeout = 2 * time.Second
-	promoteEvery  = 100 * time.Millisecond
+	maxMembers   = 9
+	promoteEvery = 100 * time.Millisecond
 	// maxLearnerLag is how many entries behind a new server may be when it gets its vote.
 	maxLearnerLag = 256
 )
@@ -27,19 +21,6 @@ const (
 type Member struct {
 	ID, Address   string
 	Voter, Leader bool
-}
-
-// Status is what a server says of itself.
-type Status struct {
-	ID, URL, Version string
-	Term, Applied    uint64
-	HasRoom          bool
-}
-
-// Report is a member with its status, which is nil if it does not answer.
-type Report struct {
-	Member
-	Status *Status
 }
 
 // Members returns the servers, as far as this one knows them.
@@ -60,49 +41,6 @@ func (n *Node) Peers() []Member {
 // Votes reports whether this server has caught up with its cluster once.
 func (n *Node) Votes() bool {
 	return slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == n.options.Identity.ID && m.Voter })
-}
-
-// ServeStatus answers a peer that asks how this server is.
-func (n *Node) ServeStatus(w http.ResponseWriter, hasRoom bool) {
-	o := n.options
-	_ = json.NewEncoder(w).Encode(Status{o.Identity.ID, o.URL, o.Version, n.raft.CurrentTerm(), n.raft.AppliedIndex(), hasRoom}) // the peer asks again
-}
-
-func (n *Node) statusOf(ctx context.Context, member Member) (*Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+member.Address+statusPath, nil)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := n.control.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer reply.Body.Close()
-	var status Status
-	if err := json.NewDecoder(reply.Body).Decode(&status); err != nil {
-		return nil, err
-	}
-	if status.ID != member.ID {
-		return nil, unknownServer(member.ID)
-	}
-	return &status, nil
-}
-
-// Survey asks every member for its status.
-func (n *Node) Survey() []Report {
-	members := n.Members()
-	reports := make([]Report, len(members))
-	var asking sync.WaitGroup
-	for i, member := range members {
-		asking.Go(func() {
-			status, _ := n.statusOf(context.Background(), member) // silence is the report
-			reports[i] = Report{member, status}
-		})
-	}
-	asking.Wait()
-	return reports
 }
 
 // CheckNeighbours refuses a new server's peer address if it and the leader's could not serve in one cluster.
@@ -150,19 +88,15 @@ func (n *Node) Add(id, address string) (trust string, err error) {
 
 // PromoteLearners gives a vote to each new server that has the database and is otherwise ready. It returns when the term ends.
 func (t *Term) PromoteLearners(isReady func(id string) bool) {
-	n, term := t.node, t.Lasts
-	for tick := time.Tick(promoteEvery); n.raft.State() == raft.Leader; {
-		select {
-		case <-tick:
-		case <-term.Done():
-			return
-		}
+	n := t.node
+	for t.pause(promoteEvery) {
 		for _, m := range n.Peers() {
 			if m.Voter || !isReady(m.ID) {
 				continue
 			}
 			due := n.raft.AppliedIndex()
-			if status, err := n.statusOf(term, m); err == nil && status.Applied > 0 && status.Applied+maxLearnerLag >= due {
+			status, err := n.statusOf(t.Lasts, m)
+			if err == nil && status.Applied > 0 && status.Applied+maxLearnerLag >= due && status.HasTLSCert == n.options.HasTLSCert {
 				n.promote(m)
 			}
 		}
@@ -203,43 +137,6 @@ func (n *Node) Remove(id string) error {
 		return errDeposed
 	}
 	return nil
-}
-
-// HandOver makes another server the leader. It calls lastWrite first, while this one can still save.
-func (n *Node) HandOver(id string, lastWrite func() error) error {
-	members := n.Members()
-	at := slices.IndexFunc(members, func(m Member) bool { return m.ID == id })
-	if at < 0 {
-		return unknownServer(id)
-	}
-	heir := members[at]
-	if heir.Leader {
-		return nil
-	}
-	if _, err := n.statusOf(context.Background(), heir); err != nil || !heir.Voter {
-		return refusal.Conflict.New("server_not_ready", "%s cannot lead, because it does not answer or has not caught up: `bobbin servers` shows which", id)
-	}
-	if err := lastWrite(); err != nil {
-		return err
-	}
-	if n.raft.LeadershipTransferToServer(raft.ServerID(id), raft.ServerAddress(heir.Address)).Error() == nil && n.awaitLeader(heir.Address) {
-		return nil
-	}
-	return refusal.Unavailable.New("handover_failed", "%s did not take over in time: try again", id)
-}
-
-func (n *Node) awaitLeader(address string) bool {
-	for timeUp := time.After(statusTimeout); ; {
-		leader, stays := n.Leader()
-		if leader == address {
-			return true
-		}
-		select {
-		case <-stays.Done():
-		case <-timeUp:
-			return false
-		}
-	}
 }
 
 func unknownServer(id string) error {

@@ -39,8 +39,9 @@ type Options struct {
 	DataDir  string
 	Identity Identity
 	Port     *Port
-	// URL and Version are what the server tells its peers about itself.
+	// URL, Version and HasTLSCert are what the server tells its peers about itself.
 	URL, Version string
+	HasTLSCert   bool
 	Log          *slog.Logger
 }
 
@@ -151,11 +152,6 @@ func (n *Node) Credentials() *record.Credentials { return n.replica.credentials.
 
 // Failed ends, with a cause, if the database is damaged, or it or the log cannot be written. The server is then of no use to its cluster.
 func (n *Node) Failed() context.Context { return n.replica.failed }
-
-// StepDown hands the leadership to another server, if this one has it and there is another.
-func (n *Node) StepDown() {
-	_ = n.raft.LeadershipTransfer().Error() // otherwise the others hold an election
-}
 
 // Close stops the server's part in the cluster.
 func (n *Node) Close() (err error) {

@@ -42,7 +42,7 @@ func open(t *testing.T, options Options) *Node {
 	options.Log = slog.New(slog.DiscardHandler)
 	node, err := Open(options)
 	require.NoError(t, err)
-	node.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { node.ServeStatus(w, true) }))
+	node.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { node.ServeStatus(w) }))
 	return node
 }
 

@@ -52,6 +52,16 @@ func (n *Node) AwaitTerm(ctx context.Context) (*Term, error) {
 	return nil, ctx.Err()
 }
 
+// pause waits, and reports whether the term still lasts.
+func (t *Term) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return t.node.raft.State() == raft.Leader // a server that is closed observes no change
+	case <-t.Lasts.Done():
+		return false
+	}
+}
+
 // Save returns once a majority of the servers has the batch.
 func (t *Term) Save(batch *record.Batch) error {
 	if batch.IsEmpty() {

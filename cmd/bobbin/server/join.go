@@ -63,10 +63,10 @@ func found(ctx context.Context, options Options, address string) (raftstore.Iden
 	if err != nil {
 		return raftstore.Identity{}, err
 	}
-	alone := newServer(options)
-	if alone.api.Engine, err = engine.Start(db, engine.Options{Logger: options.Log}); err == nil {
-		err = alone.makeFirstKeys(ctx)
-		alone.api.Engine.Close()
+	alone, err := engine.Start(db, engine.Options{Logger: options.Log})
+	if err == nil {
+		err = makeFirstKeys(ctx, alone)
+		alone.Close()
 	}
 	if err := errors.Join(err, db.Close()); err != nil {
 		return raftstore.Identity{}, err
@@ -108,7 +108,7 @@ func join(ctx context.Context, options origin, address string) (identity raftsto
 	if err := os.MkdirAll(filepath.Join(options.DataDir, raftstore.DirName), 0o700); err != nil {
 		return identity, err
 	}
-	if err := client.WriteSecret(seenConfigPath(options.DataDir), []byte(options.configText)); err != nil {
+	if err := client.WriteSecret(seenConfigPath(options.DataDir), []byte(options.config.Text)); err != nil {
 		return identity, err
 	}
 	identity.Trust = joined.Trust

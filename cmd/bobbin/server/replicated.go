@@ -2,11 +2,9 @@ package server
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,12 +18,8 @@ import (
 )
 
 const (
-	// failoverGate is how long a new leader waits for the nodes. Those that are alive are already calling.
-	failoverGate = time.Second
-	catchUpPoll  = 20 * time.Millisecond
-	catchUpNote  = 10 * time.Second
-	// leadAgain is the pause after a leader has failed to start its engine.
-	leadAgain = 500 * time.Millisecond
+	catchUpPoll = 20 * time.Millisecond
+	catchUpNote = 10 * time.Second
 )
 
 // replicated is a server with peers. For each term in which it leads, it runs a Server that has no port.
@@ -50,6 +44,7 @@ func (s *Server) startReplicated(ctx context.Context, from origin) error {
 	s.URL, s.PublicURL = r.port.urls(r.Names)
 	r.node, err = raftstore.Open(raftstore.Options{
 		DataDir: r.DataDir, Identity: identity, Port: peerPort, URL: s.PublicURL, Version: r.Version, Log: r.Log,
+		HasTLSCert: r.CertFile != "",
 	})
 	if err != nil {
 		return err
@@ -66,30 +61,22 @@ func (s *Server) startReplicated(ctx context.Context, from origin) error {
 		return err
 	}
 
-	running, stop := context.WithCancel(context.Background())
-	var work sync.WaitGroup
-	s.onClose(func() {
-		stop()
-		work.Wait()
-	})
 	s.IsOneOfSeveral = len(r.node.Members()) > 1
 	firstTerm := make(chan error, 1)
-	work.Go(func() { r.leadWhenElected(running, firstTerm) })
+	s.inBackground(func(ctx context.Context) { r.leadWhenElected(ctx, firstTerm) })
 	s.serve(r.port, r.relay)
 	s.onClose(r.node.StepDown)
-	switch {
-	case !s.IsOneOfSeveral:
-		err = r.startAlone(ctx, firstTerm)
-	case isJoining:
-		err = r.renewAdminToken(ctx, joinPatience, s)
+	s.keepAdminToken(func(ctx context.Context) (string, error) { return r.renewAdminToken(ctx, 0) })
+	if !s.IsOneOfSeveral {
+		return r.startAlone(ctx, firstTerm)
 	}
-	work.Go(func() { r.keepAdminToken(running, s) })
-	if s.IsOneOfSeveral {
-		work.Go(func() { // there may be no leader until this server and others are serving
-			if err := r.configure(running); err != nil && running.Err() == nil {
-				r.Log.Error("keeping the stored configuration", "error", err)
-			}
-		})
+	s.inBackground(func(ctx context.Context) { // there may be no leader until this server and others are serving
+		if err := r.configure(ctx); err != nil && ctx.Err() == nil {
+			r.Log.Error("keeping the stored configuration", "error", err)
+		}
+	})
+	if isJoining {
+		_, err = r.renewAdminToken(ctx, joinPatience)
 	}
 	return err
 }
@@ -101,10 +88,13 @@ func (r *replicated) startAlone(ctx context.Context, firstTerm <-chan error) err
 		if err != nil {
 			return err
 		}
-		return r.configure(ctx)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	if _, err := r.renewAdminToken(ctx, joinPatience); err != nil {
+		return err
+	}
+	return r.configure(ctx)
 }
 
 func (r *replicated) servePeers(address string, standby *handlers.Server) (err error) {
@@ -135,10 +125,10 @@ func (r *replicated) servePeers(address string, standby *handlers.Server) (err e
 			r.relay.ServeForwarded(w, request)
 		case strings.HasPrefix(request.URL.Path, mirror.Prefix):
 			r.keeper.ServeHTTP(w, request)
-		case request.URL.Path == configErrand, request.URL.Path == tokenErrand:
+		case request.URL.Path == errandPath:
 			r.serveErrand(w, request)
 		default:
-			r.node.ServeStatus(w, r.hasRoom())
+			r.node.ServeStatus(w)
 		}
 	}))
 	return nil
@@ -146,7 +136,17 @@ func (r *replicated) servePeers(address string, standby *handlers.Server) (err e
 
 // catchUp returns once a server that is joining has the cluster's data and a vote.
 func (r *replicated) catchUp(ctx context.Context, address string) error {
-	for note := time.Tick(catchUpNote); !r.node.Votes(); {
+	if err := r.await(ctx, address, func() bool { return len(r.node.Members()) > 0 }); err != nil {
+		return err
+	}
+	if err := r.node.CheckCertificates(); err != nil {
+		return err
+	}
+	return r.await(ctx, address, r.node.Votes)
+}
+
+func (r *replicated) await(ctx context.Context, address string, isDone func() bool) error {
+	for note := time.Tick(catchUpNote); !isDone(); {
 		select {
 		case <-time.After(catchUpPoll):
 		case <-note:
@@ -167,70 +167,4 @@ func (r *replicated) secure() error {
 	}
 	_, err := r.port.useCA(func() []byte { return r.node.Credentials().CA }, r.Options)
 	return err
-}
-
-// leadWhenElected offers firstTerm how the start of each term went.
-func (r *replicated) leadWhenElected(ctx context.Context, firstTerm chan<- error) {
-	report := func(err error) {
-		select {
-		case firstTerm <- err:
-		default:
-		}
-	}
-	for {
-		term, err := r.node.AwaitTerm(ctx)
-		if err != nil {
-			report(err)
-			return
-		}
-		if err := r.lead(ctx, term, func() { report(nil) }); err != nil && term.Lasts.Err() == nil {
-			report(err)
-			r.Log.Error("this server was elected, but cannot lead", "error", err)
-			r.node.StepDown()
-			time.Sleep(leadAgain)
-		}
-	}
-}
-
-func (r *replicated) lead(ctx context.Context, term *raftstore.Term, started func()) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(term.Lasts, cancel)()
-	peers := r.node.Client()
-	defer peers.CloseIdleConnections()
-	from := r.origin
-	from.Log = slog.New(termLog{r.Log.Handler(), ctx})
-	from.port = new(*r.port) // the one that is serving must not change
-	from.ConfigFile = ""     // a failover must not change the configuration
-	copies, err := r.keeper.Lead(ctx, mirror.Options{Term: term.Number, Stamp: term.Began, Peers: r.peers, Client: peers, Log: from.Log})
-	if err != nil {
-		return err
-	}
-	defer copies.Close()
-
-	on := backing{store: term, backup: term.Backup, mirror: copies}
-	if hasGrown := r.peerPort != nil; hasGrown || len(r.node.Members()) > 1 {
-		on.gateLimit = failoverGate
-	}
-	leader := newServer(from.Options)
-	defer leader.Close()
-	leader.api.Servers = members{r.node}
-	handler, err := leader.begin(ctx, from, on)
-	if err != nil {
-		return err
-	}
-	go term.PromoteLearners(copies.HasCopied)
-	go r.yieldWhenFull(ctx)
-	r.leader.Store(leader)
-	defer r.leader.Store(nil)
-	started()
-	r.relay.Lead(ctx, handler)
-	return nil
-}
-
-func (r *replicated) peers() (peers []mirror.Peer) {
-	for _, member := range r.node.Peers() {
-		peers = append(peers, mirror.Peer{ID: member.ID, Address: member.Address, Voter: member.Voter})
-	}
-	return peers
 }

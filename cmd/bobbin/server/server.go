@@ -12,12 +12,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/bobbin-cluster/bobbin/cmd/bobbin/configfile"
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/handlers"
@@ -61,10 +59,10 @@ type Server struct {
 	PublicURL string // for others
 
 	ID             string // among its peers, if it has a port for them
-	IsOneOfSeveral bool   // then AdminToken is empty, and only its file has it
+	IsOneOfSeveral bool
 
 	User           string // the OS user who started it
-	AdminToken     string // that user's token, as it was at the start
+	AdminToken     string // that user's token, as it was at the start; empty if there is an ID
 	AdminTokenFile string
 
 	api     *handlers.Server
@@ -76,25 +74,24 @@ type Server struct {
 	isGrowing atomic.Bool
 	growth    chan *raftstore.Port // for Wait
 
-	adminTokenMu   sync.Mutex
-	unwrittenToken string // kept, so that each try to write the file does not issue another
-	closeOnce      sync.Once
-	closeErr       error
+	closeOnce sync.Once
+	closeErr  error
 }
 
 // operations are the same for every server of a process.
 var operations = sync.OnceValues(contract.Load)
 
-func newServer(options Options) *Server {
+func newServer(from origin) *Server {
 	s := &Server{
 		User:           starter(),
-		AdminTokenFile: filepath.Join(options.DataDir, "admin.token"),
+		AdminTokenFile: from.tokenFile.path,
+		origin:         from,
 		failed:         make(chan struct{}),
 		growth:         make(chan *raftstore.Port, 1),
 	}
 	s.api = &handlers.Server{
-		Events: events.NewFeed(), Metrics: metrics.New(options.Version),
-		AccessChanged: s.checkAdminToken, Version: options.Version, Log: options.Log,
+		Events: events.NewFeed(), Metrics: metrics.New(from.Version), Version: from.Version, Log: from.Log,
+		AccessChanged: func() { _, _ = s.renewAdminToken(context.Background()) }, // keepAdminToken tries again, and reports
 	}
 	s.fail = sync.OnceFunc(func() { close(s.failed) })
 	return s
@@ -105,12 +102,12 @@ func newServer(options Options) *Server {
 func Start(ctx context.Context, options Options) (_ *Server, err error) {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	go operations() //nolint:errcheck // it only gets a head start here, while the disk is busy
-	from := origin{Options: options}
+	from := origin{Options: options, tokenFile: &tokenFile{path: filepath.Join(options.DataDir, "admin.token")}}
 	if !options.MayGrow {
 		from.cannotGrow = errTemporary
 	}
 	if options.ConfigFile != "" {
-		if from.configText, _, err = configfile.Read(options.ConfigFile); err != nil {
+		if from.config, err = readConfig(options.ConfigFile); err != nil {
 			return nil, err
 		}
 	}
@@ -123,15 +120,15 @@ func Start(ctx context.Context, options Options) (_ *Server, err error) {
 // origin is what a server starts from. A single server that is joined starts again from the same, with a peer port.
 type origin struct {
 	Options
-	configText string
+	config     cluster.ConfigFile
+	tokenFile  *tokenFile
 	port       *endpoint
 	peerPort   *raftstore.Port
 	cannotGrow error
 }
 
 func (o origin) start(ctx context.Context) (*Server, error) {
-	s := newServer(o.Options)
-	s.origin = o
+	s := newServer(o)
 	s.onClose(func() { _ = o.port.Close() }) // serving may have closed it already
 	start := s.startSingle
 	if o.peerPort != nil || o.PeerListen != "" || o.Join != "" || raftstore.IsMember(o.DataDir) {
@@ -154,6 +151,10 @@ func (s *Server) startSingle(ctx context.Context, from origin) error {
 	if err != nil {
 		return err
 	}
+	if s.AdminToken, err = s.renewAdminToken(ctx); err != nil {
+		return err
+	}
+	s.keepAdminToken(s.renewAdminToken)
 	s.serve(from.port, handler)
 	return nil
 }
@@ -172,7 +173,7 @@ func (s *Server) begin(ctx context.Context, from origin, on backing) (http.Handl
 		return nil, err
 	}
 	if from.ConfigFile != "" {
-		inForce, err := s.applyFile(ctx, from.configText)
+		inForce, err := s.applyFile(ctx, from.config)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", from.ConfigFile, err)
 		}
@@ -239,31 +240,21 @@ func makePrivateDir(dir string) error {
 	return nil
 }
 
-// applyFile applies a --config file if it is not the last one that was, and returns the text in force.
-func (s *Server) applyFile(ctx context.Context, text string) (string, error) {
-	return engine.Call(ctx, s.api.Engine, func(state *cluster.State) (_ string, err error) {
-		// An empty file is more likely a failed copy than a wish to drop every queue and ACL.
-		if strings.TrimSpace(text) != "" {
-			_, err = state.ConfigureFromFile(text)
-		}
-		return state.ConfigText(), err
-	})
-}
-
-func (o origin) noteIgnoredConfig(inForce string) {
-	switch {
-	case inForce == o.configText || inForce == "":
-	case strings.TrimSpace(o.configText) == "":
-		o.Log.Warn("keeping the stored configuration, because the file is empty: for the defaults, write {} in it", "file", o.ConfigFile)
-	default:
-		o.Log.Warn("keeping the configuration from `bobbin config apply` or another server, which is newer than the file's last edit", "file", o.ConfigFile)
-	}
-}
-
 func (s *Server) onClose(release func()) {
 	s.closers = append(s.closers, func() error {
 		release()
 		return nil
+	})
+}
+
+// inBackground runs work, whose context ends when the server is closed. Close waits for it.
+func (s *Server) inBackground(work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	s.onClose(func() {
+		stop()
+		running.Wait()
 	})
 }
 
