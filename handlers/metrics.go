@@ -32,7 +32,8 @@ func (s *Server) measure(op *contract.Operation) echo.MiddlewareFunc {
 			began := time.Now()
 			err := next(c)
 			s.Metrics.Answered(op.ID, time.Since(began))
-			if err != nil {
+			// Agents and masters give up a parked call whenever they have news.
+			if err != nil && c.Request().Context().Err() == nil {
 				code := problemOf(err, c.Request()).Code
 				s.Metrics.Refused(op.ID, code)
 				s.Log.Debug("call refused", "operation", op.ID, "code", code, "from", c.Request().RemoteAddr)

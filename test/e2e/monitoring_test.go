@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -118,6 +119,20 @@ func TestMetricsCountWorkUnderBoundedLabels(t *testing.T) {
 		`bobbin_call_duration_seconds_count{operation="submitApp"} 2`,
 		`bobbin_refusals_total{code="wrong_role",operation="getMetrics"} 1`,
 	})
+}
+
+func TestAParkedCallThatIsGivenUpIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, "")
+	app := answer[api.Submitted](t)(c.Admin.SubmitApp(t.Context(), nil, api.Submission{Name: "waits"}))
+	metrics := func() string { return rawCall(t, c, c.Admin.Token(), http.MethodGet, "/metrics", nil).body }
+	for !strings.Contains(metrics(), `_count{operation="getApp"}`) {
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		err := client.Done(c.Admin.GetApp(ctx, app.ID, &api.GetAppParams{WaitMs: new(harness.Patience.Milliseconds())}))
+		cancel()
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+	}
+	assert.NotContains(t, metrics(), "bobbin_refusals_total")
 }
 
 func TestLogsCanBeJSONFromALevel(t *testing.T) {
