@@ -39,11 +39,8 @@ func (s *service) metrics(c *call) error {
 }
 
 func metricsOf(state *cluster.State) object {
-	summary, tally, nodes := state.Summary(), state.AppsSinceLoad(), nodesByState(state)
-	apps := map[record.AppState]int{}
-	for app := range state.LiveApps() {
-		apps[app.State]++
-	}
+	census, tally := state.Census(), state.AppsSinceLoad()
+	summary, nodes, apps := census.Summary, census.NodesByState, census.AppsByState
 	total, used, free := room(summary.Capacity), held(summary.Used), room(less(summary.Capacity, summary.Used))
 	return object{
 		"appsSubmitted": tally.Submitted, "appsCompleted": tally.Finished, "appsFailed": tally.Failed, "appsKilled": tally.Killed,
@@ -51,20 +48,12 @@ func metricsOf(state *cluster.State) object {
 
 		"totalMB": total.Memory, "allocatedMB": used.Memory, "availableMB": free.Memory, "reservedMB": 0,
 		"totalVirtualCores": total.VCores, "allocatedVirtualCores": used.VCores, "availableVirtualCores": free.VCores, "reservedVirtualCores": 0,
-		"containersAllocated": summary.Containers, "containersPending": state.Queues()[0].Waiting, "containersReserved": 0,
+		"containersAllocated": summary.Containers, "containersPending": census.Queues[0].Waiting, "containersReserved": 0,
 
 		"totalNodes": summary.Nodes, "activeNodes": nodes[record.NodeRunning], "unhealthyNodes": nodes[record.NodeUnhealthy],
 		"decommissioningNodes": nodes[record.NodeDecommissioning], "decommissionedNodes": nodes[record.NodeDecommissioned],
 		"lostNodes": nodes[record.NodeLost], "shutdownNodes": nodes[record.NodeShutdown], "rebootedNodes": 0,
 	}
-}
-
-func nodesByState(state *cluster.State) map[record.NodeState]int {
-	counts := map[record.NodeState]int{}
-	for node := range state.NodeRecords() {
-		counts[node.State]++
-	}
-	return counts
 }
 
 // size is YARN's resource, whose cores are whole.

@@ -24,10 +24,8 @@ type queue struct {
 
 // schedulerState is what the three shapes of /scheduler are made from.
 type schedulerState struct {
-	cluster.Summary
-	queues []scheduler.QueueStatus
-	nodes  int
-	users  map[string]map[string]*userTotals // by queue and name
+	*cluster.Census
+	users map[string]map[string]*userTotals // by queue and name
 }
 
 type userTotals struct {
@@ -36,7 +34,7 @@ type userTotals struct {
 }
 
 func readScheduler(state *cluster.State) schedulerState {
-	s := schedulerState{Summary: state.Summary(), queues: state.Queues(), nodes: nodesByState(state)[record.NodeRunning]}
+	s := schedulerState{Census: state.Census()}
 	if s.Config.Scheduler == config.Capacity {
 		s.users = usersByQueue(state)
 	}
@@ -63,9 +61,9 @@ func (s *service) scheduler(c *call) error {
 
 // tree returns the root.
 func (s *schedulerState) tree() *queue {
-	root := &queue{QueueStatus: s.queues[0], name: config.RootQueue, settings: s.Config.Root}
+	root := &queue{QueueStatus: s.Queues[0], name: config.RootQueue, settings: s.Config.Root}
 	byPath, configured := map[string]*queue{root.Path: root}, map[string]*config.Queue{}
-	for _, status := range s.queues[1:] {
+	for _, status := range s.Queues[1:] {
 		dot := strings.LastIndexByte(status.Path, '.')
 		parent := byPath[status.Path[:dot]]
 		if len(parent.children) == 0 {
@@ -97,7 +95,7 @@ func (s *schedulerState) fifo(root *queue) object {
 		"type": "fifoScheduler", "qstate": root.State, "capacity": 1.0, "usedCapacity": usedPercent(s.Used, s.Capacity) / 100,
 		"minQueueMemoryCapacity": max(s.Config.Allocation.Minimum[resource.Memory], s.Config.Allocation.Increment[resource.Memory]),
 		"maxQueueMemoryCapacity": cmp.Or(s.Config.Allocation.Maximum[resource.Memory], s.Capacity.MemoryMiB),
-		"numNodes":               s.nodes, "numContainers": s.Containers,
+		"numNodes":               s.NodesByState[record.NodeRunning], "numContainers": s.Containers,
 		"totalNodeCapacity": s.Capacity.MemoryMiB, "usedNodeCapacity": s.Used.MemoryMiB, "availNodeCapacity": less(s.Capacity, s.Used).MemoryMiB,
 	}
 }
