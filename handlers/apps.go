@@ -23,7 +23,7 @@ func (s *Server) SubmitApp(ctx context.Context, req SubmitAppRequestObject) (Sub
 	if err != nil {
 		return nil, err
 	}
-	request := cluster.SubmitRequest{Submission: submission, Key: orZero(req.Params.IdempotencyKey)}
+	request := cluster.SubmitRequest{Submission: submission, Key: api.OrZero(req.Params.IdempotencyKey)}
 	if request.Key != "" {
 		if request.Digest, err = digestOf(req.Body); err != nil {
 			return nil, err
@@ -60,7 +60,7 @@ func (s *Server) ListApps(ctx context.Context, req ListAppsRequestObject) (ListA
 }
 
 func appFilter(p api.ListAppsParams) record.AppFilter {
-	name := strings.ToLower(orZero(p.Name))
+	name := strings.ToLower(api.OrZero(p.Name))
 	hasEnded := func(state api.AppState) bool { return record.AppState(state).Ended() }
 	unsettled := p.State != nil && !slices.ContainsFunc(*p.State, hasEnded)
 	return record.AppFilter{Unsettled: unsettled, Match: func(app record.Heading) bool {
@@ -85,7 +85,7 @@ func appReply(ctx context.Context, id api.AppID, act func(context.Context, recor
 // GetApp reads an application, or waits for it to settle.
 func (s *Server) GetApp(ctx context.Context, req GetAppRequestObject) (GetAppResponseObject, error) {
 	reply, err := appReply(ctx, req.ID, func(ctx context.Context, by record.Caller, id ids.App) (cluster.AppView, error) {
-		return s.Engine.App(ctx, by, id, duration(orZero(req.Params.WaitMs)))
+		return s.Engine.App(ctx, by, id, duration(api.OrZero(req.Params.WaitMs)))
 	})
 	return GetApp200JSONResponse{reply}, err
 }

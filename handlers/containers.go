@@ -49,8 +49,8 @@ func containerPage(containers []record.Container, size int, private bool) api.Co
 }
 
 func containerFilter(p api.ListContainersParams) record.ContainerFilter {
-	filter := record.ContainerFilter{Task: p.Task, Failed: orZero(p.Failed)}
-	if state := record.ContainerState(orZero(p.State)); state != "" {
+	filter := record.ContainerFilter{Task: p.Task, Failed: api.OrZero(p.Failed)}
+	if state := record.ContainerState(api.OrZero(p.State)); state != "" {
 		filter.Uncompleted = state != record.ContainerCompleted
 		filter.Match = func(c *record.Container) bool { return c.State == state }
 	}

@@ -39,11 +39,4 @@ func optional[From, To any](value *From, convert func(From) To) *To {
 	return new(convert(*value))
 }
 
-func orZero[T any](value *T) (zero T) {
-	if value == nil {
-		return zero
-	}
-	return *value
-}
-
 func duration(millis int64) time.Duration { return time.Duration(millis) * time.Millisecond }

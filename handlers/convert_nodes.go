@@ -26,7 +26,7 @@ func machineFromWire(n *api.NodeRegistration) record.Machine {
 }
 
 func nodeToWire(n cluster.NodeView) api.Node {
-	machine, drain := &n.Machine, orZero(n.Drain)
+	machine, drain := &n.Machine, api.OrZero(n.Drain)
 	return api.Node{
 		ID:            machine.Name,
 		Name:          machine.Name,

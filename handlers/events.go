@@ -18,7 +18,7 @@ const followerCheck = 15 * time.Second
 
 // StreamEvents sends changes as they are saved, for as long as the server is ready.
 func (s *Server) StreamEvents(ctx context.Context, r StreamEventsRequestObject) (_ StreamEventsResponseObject, err error) {
-	f := &follower{feed: s.Events, kinds: orZero(r.Params.Kind)}
+	f := &follower{feed: s.Events, kinds: api.OrZero(r.Params.Kind)}
 	if r.Params.App != nil {
 		if f.app, err = ids.ParseApp(*r.Params.App); err != nil {
 			return nil, err
@@ -30,7 +30,7 @@ func (s *Server) StreamEvents(ctx context.Context, r StreamEventsRequestObject) 
 	if err := s.probeEngine(); err != nil {
 		return nil, err
 	}
-	if f.at = s.Events.End(); orZero(r.Params.LastEventID) != "" {
+	if f.at = s.Events.End(); api.OrZero(r.Params.LastEventID) != "" {
 		f.at = events.ParseCursor(*r.Params.LastEventID)
 	}
 	return writtenReply(func(w http.ResponseWriter) error {

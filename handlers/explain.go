@@ -26,7 +26,7 @@ func (s *Server) ExplainApp(ctx context.Context, req ExplainAppRequestObject) (E
 
 // GetActivities shows what the scheduler makes of each waiting ask now.
 func (s *Server) GetActivities(ctx context.Context, req GetActivitiesRequestObject) (GetActivitiesResponseObject, error) {
-	focus, err := focusFromWire(orZero(req.Params.App), orZero(req.Params.Node))
+	focus, err := focusFromWire(api.OrZero(req.Params.App), api.OrZero(req.Params.Node))
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (s *Server) Heartbeat(ctx context.Context, req HeartbeatRequestObject) (Hea
 func (s *Server) ListNodes(ctx context.Context, req ListNodesRequestObject) (ListNodesResponseObject, error) {
 	size := pageSize(req.Params.Limit)
 	views, err := engine.Call(ctx, s.Engine, func(state *cluster.State) ([]cluster.NodeView, error) {
-		return state.Nodes(orZero(req.Params.Page), size+1, record.NodeState(orZero(req.Params.State))), nil
+		return state.Nodes(api.OrZero(req.Params.Page), size+1, record.NodeState(api.OrZero(req.Params.State))), nil
 	})
 	views, next := cutPage(views, size, func(view cluster.NodeView) string { return view.Machine.Name })
 	return ListNodes200JSONResponse{Nodes: all(views, nodeToWire), NextPage: next}, err

@@ -37,7 +37,7 @@ func (s *Server) GetOutput(ctx context.Context, r GetOutputRequestObject) (GetOu
 	}
 	return writtenReply(func(w http.ResponseWriter) error {
 		defer events.Close()
-		raw, contentType := orZero(r.Params.Raw), "application/x-ndjson"
+		raw, contentType := api.OrZero(r.Params.Raw), "application/x-ndjson"
 		if raw {
 			contentType = "application/octet-stream"
 		}

@@ -11,7 +11,7 @@ import (
 const defaultPageSize = 100
 
 // pageSize is how many items a page holds. Fetch one more, so that cutPage can tell whether any follow.
-func pageSize(asked *api.Limit) int { return cmp.Or(orZero(asked), defaultPageSize) }
+func pageSize(asked *api.Limit) int { return cmp.Or(api.OrZero(asked), defaultPageSize) }
 
 // cutPage returns one page of items and, if more follow, the mark of its last.
 func cutPage[T any](items []T, size int, mark func(T) string) (page []T, next string) {
@@ -23,7 +23,7 @@ func cutPage[T any](items []T, size int, mark func(T) string) (page []T, next st
 
 // pageStart reads a mark. The first page starts at zero.
 func pageStart[T any](page *api.Page, parse func(string) (T, error)) (start T, err error) {
-	if orZero(page) == "" {
+	if api.OrZero(page) == "" {
 		return start, nil
 	}
 	if start, err = parse(*page); err != nil {

@@ -18,7 +18,7 @@ const defaultProfileSeconds = 10
 func (*Server) GetProfile(ctx context.Context, r GetProfileRequestObject) (_ GetProfileResponseObject, err error) {
 	var profile bytes.Buffer
 	if r.Profile == api.GetProfileParamsProfileProfile {
-		err = profileCPU(ctx, &profile, time.Duration(cmp.Or(orZero(r.Params.Seconds), defaultProfileSeconds))*time.Second)
+		err = profileCPU(ctx, &profile, time.Duration(cmp.Or(api.OrZero(r.Params.Seconds), defaultProfileSeconds))*time.Second)
 	} else {
 		err = pprof.Lookup(string(r.Profile)).WriteTo(&profile, 0)
 	}

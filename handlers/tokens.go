@@ -44,7 +44,7 @@ func (s *Server) ListTokens(ctx context.Context, req ListTokensRequestObject) (L
 	by, saved, now, p := auth.From(ctx).Caller(), s.Engine.Credentials(), s.Authority.Now(), req.Params
 	var tokens []record.Token
 	for id, token := range saved.Tokens {
-		matches := id > orZero(p.Page) && (p.User == nil || *p.User == token.User)
+		matches := id > api.OrZero(p.Page) && (p.User == nil || *p.User == token.User)
 		if matches && (by.Admin || by.User == token.User) && auth.IsGood(saved, token, now) {
 			tokens = append(tokens, token)
 		}

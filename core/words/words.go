@@ -1,11 +1,16 @@
-// Package words writes counts, lengths of time and advice for people, in the same way in every layer.
+// Package words writes counts, sizes, lengths of time and advice for people, in the same way in every layer.
 package words
 
 import (
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
 const day = 24 * time.Hour
@@ -32,6 +37,30 @@ func Duration(d time.Duration) string {
 	default:
 		return fmt.Sprintf("%dd%02dh", d/day, d%day/time.Hour)
 	}
+}
+
+// Memory writes mebibytes to one decimal of the largest unit that they reach.
+func Memory(mib int64) string {
+	size, units := float64(mib), []string{"Mi", "Gi", "Ti"}
+	for size >= 1024 && len(units) > 1 {
+		size, units = size/1024, units[1:]
+	}
+	return strconv.FormatFloat(math.Round(size*10)/10, 'f', -1, 64) + units[0]
+}
+
+// Size writes resources as "4Gi, 2 vcores, 1 gpu", or nothing if all are zero.
+func Size(a resource.Amounts) string {
+	if a.IsZero() {
+		return ""
+	}
+	parts := []string{Memory(a.MemoryMiB), resource.FormatCount(a.MilliCores) + " " + resource.Vcores}
+	if a.MilliCores == resource.Unit {
+		parts[1] = "1 vcore"
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Custom)) {
+		parts = append(parts, resource.FormatCount(a.Custom[name])+" "+name)
+	}
+	return strings.Join(parts, ", ")
 }
 
 // FirstLine returns the first line that is not blank.

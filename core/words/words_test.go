@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
@@ -16,6 +17,12 @@ func TestDurationsHaveAtMostTwoUnits(t *testing.T) {
 	} {
 		assert.Equal(t, want, words.Duration(d))
 	}
+}
+
+func TestSizesAreRounded(t *testing.T) {
+	assert.Equal(t, []string{"0Mi", "1023Mi", "1.5Gi", "2048Ti"}, []string{words.Memory(0), words.Memory(1023), words.Memory(1540), words.Memory(2 << 30)})
+	assert.Equal(t, "4Gi, 1 vcore, 0.5 gpu", words.Size(resource.FromCounts(4096, 1, map[string]float64{"gpu": 0.5})))
+	assert.Empty(t, words.Size(resource.Amounts{}))
 }
 
 func TestSuggestNamesTheNearestOrElseAll(t *testing.T) {

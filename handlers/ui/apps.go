@@ -19,7 +19,7 @@ func appsPage(v *visit) (page, error) {
 
 func searchApps(v *visit) (api.AppList, error) {
 	name := v.text("q")
-	if id, err := ids.ParseApp(orZero(name)); err == nil {
+	if id, err := ids.ParseApp(api.OrZero(name)); err == nil {
 		app, err := decode[api.App](v.api.GetApp(v.ctx, id.String(), nil))
 		return api.AppList{Apps: []api.App{app}}, err
 	}

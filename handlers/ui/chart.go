@@ -84,7 +84,7 @@ func (c chart) describe(point int, kinds []kind) string {
 
 func (c chart) axis() (labels []string) {
 	for step := time.Duration(axisSteps); step > 0; step-- {
-		labels = append(labels, lasting(c.window*step/axisSteps)+" ago")
+		labels = append(labels, ago(c.window*step/axisSteps))
 	}
 	return append(labels, "now")
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"mime"
 	"net/http"
 	"net/url"
@@ -75,7 +76,7 @@ func downloadLog(w http.ResponseWriter, v *visit) error {
 	if err != nil {
 		return err
 	}
-	file := v.id() + "-" + path.Base(orZero(name)) + ".log"
+	file := v.id() + "-" + path.Base(cmp.Or(api.OrZero(name), "stdout")) + ".log"
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file}))
 	v.caller.serve(w, call.WithContext(v.ctx))
 	return nil

@@ -503,7 +503,7 @@ func activityLine(a api.Activity) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if orZero(a.Priority) != 0 {
+		if api.OrZero(a.Priority) != 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 39, "<small>priority ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

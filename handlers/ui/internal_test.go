@@ -107,9 +107,9 @@ func TestOnlyWebAddressesAreLinked(t *testing.T) {
 
 func TestFiguresReadWell(t *testing.T) {
 	assert.Equal(t,
-		[]string{"1,000,007", "0.5", "100", "1.5 GiB", "2 TiB", "0s", "250ms", "1m 5s", "2h", "3d 4h", "3,000,000 hours"},
+		[]string{"1,000,007", "0.5", "100", "1m05s ago", "2h ago", "3,000,000 hours", "1.5Gi, 2 vcores", nothing},
 		[]string{
-			count(1_000_007), figure(0.5), figure(99.99), memory(1536), memory(2 << 20), lasting(-time.Second),
-			lasting(time.Second / 4), lasting(65 * time.Second), lasting(2 * time.Hour), lasting(76 * time.Hour), seconds(3e6 * 3600),
+			count(1_000_007), figure(0.5), figure(99.99), ago(65 * time.Second), ago(2 * time.Hour), seconds(3e6 * 3600),
+			size(api.Total{MemoryMiB: 1536, Vcores: 2}), size(api.Total{}),
 		})
 }

@@ -43,7 +43,7 @@ func nodesPage(v *visit) (page, error) {
 
 // searchNodes returns the nodes whose name, rack or partition holds the text that was searched for.
 func searchNodes(v *visit) (nodes []api.Node, isWhole bool, _ error) {
-	text, params := strings.ToLower(orZero(v.text("q"))), api.ListNodesParams{Limit: new(nodesPerCall)}
+	text, params := strings.ToLower(api.OrZero(v.text("q"))), api.ListNodesParams{Limit: new(nodesPerCall)}
 	nodes = make([]api.Node, 0, min(v.cluster.Nodes, maxNodes))
 	for range maxNodes / nodesPerCall {
 		list, err := decode[api.NodeList](v.api.ListNodes(v.ctx, &params))

@@ -1,12 +1,13 @@
 package ui
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/core/resource"
+	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
 // A kind is the name of a resource.
@@ -64,27 +65,9 @@ func (k kind) class() string {
 
 func (k kind) format(total api.Total) string {
 	if k == memoryKind {
-		return memory(k.of(total))
+		return words.Memory(total.MemoryMiB)
 	}
 	return figure(k.of(total))
 }
 
-// size writes a total as "4 GiB · 2 vcores · 1 gpu".
-func size(total api.Total) string {
-	var parts []string
-	for _, k := range kindsIn(total) {
-		switch amount := k.of(total); {
-		case amount == 0:
-		case k == memoryKind:
-			parts = append(parts, k.format(total))
-		case k == vcoresKind && amount == 1:
-			parts = append(parts, "1 vcore")
-		default:
-			parts = append(parts, k.format(total)+" "+string(k))
-		}
-	}
-	if len(parts) == 0 {
-		return nothing
-	}
-	return strings.Join(parts, " · ")
-}
+func size(total api.Total) string { return cmp.Or(words.Size(total.Amounts()), nothing) }

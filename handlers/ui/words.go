@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
 const (
@@ -42,16 +43,6 @@ func figure(amount float64) string {
 	return strconv.FormatFloat(amount, 'g', 3, 64)
 }
 
-func memory(mib float64) string {
-	switch {
-	case mib >= 1<<20:
-		return figure(mib/(1<<20)) + " TiB"
-	case mib >= 1<<10:
-		return figure(mib/(1<<10)) + " GiB"
-	}
-	return figure(mib) + " MiB"
-}
-
 // share is part over whole, kept from 0 to 1.
 func share(part, whole float64) float64 {
 	if whole <= 0 {
@@ -65,42 +56,28 @@ func percent(fraction float64) string { return fmt.Sprintf("%.0f%%", 100*fractio
 // length writes a fraction for an attribute of an SVG shape.
 func length(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
 
-// lasting writes a duration in its two largest units.
-func lasting(d time.Duration) string {
-	two := func(large, small time.Duration, largeName, smallName string) string {
-		return strings.TrimSuffix(fmt.Sprintf("%d%s %d%s", d/large, largeName, d%large/small, smallName), " 0"+smallName)
-	}
-	switch {
-	case d >= day:
-		return two(day, time.Hour, "d", "h")
-	case d >= time.Hour:
-		return two(time.Hour, time.Minute, "h", "m")
-	case d >= time.Minute:
-		return two(time.Minute, time.Second, "m", "s")
-	case d >= time.Second:
-		return d.Truncate(time.Second).String()
-	}
-	return max(d, 0).Truncate(time.Millisecond).String()
-}
-
 // between writes the time from start to end, or to now if there is no end yet.
 func between(start, end time.Time) string {
 	if start.IsZero() {
 		return nothing
 	}
-	return lasting(cmp.Or(end, time.Now()).Sub(start))
+	return words.Duration(cmp.Or(end, time.Now()).Sub(start))
 }
 
 func relative(moment time.Time) string {
-	ago := time.Since(moment)
-	if ago.Abs() < time.Second {
+	switch since := time.Since(moment); {
+	case since.Abs() < time.Second:
 		return "just now"
+	case since < 0:
+		return "in " + words.Duration(-since)
+	default:
+		return ago(since)
 	}
-	largestUnit, _, _ := strings.Cut(lasting(ago.Abs()), " ")
-	if ago < 0 {
-		return "in " + largestUnit
-	}
-	return largestUnit + " ago"
+}
+
+// ago leaves out a second unit that is zero, as most on a chart's axis are.
+func ago(d time.Duration) string {
+	return strings.NewReplacer("m00s", "m", "h00m", "h", "d00h", "d").Replace(words.Duration(d)) + " ago"
 }
 
 func capitalised(text string) string {
@@ -163,5 +140,5 @@ func seconds(sum float64) string {
 	if sum >= day.Seconds() {
 		return figure(sum/time.Hour.Seconds()) + " hours"
 	}
-	return lasting(time.Duration(sum * float64(time.Second)))
+	return words.Duration(time.Duration(sum * float64(time.Second)))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/cmd/bobbin/configfile"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/words"
 	"github.com/bobbin-cluster/bobbin/handlers/wire"
 )
 
@@ -41,7 +42,7 @@ func configCheckCommand() *cobra.Command {
 				t.add(q.Path, q.State, q.Ordering, roughTotal(q.Guarantee), roughTotal(q.FairShare), roughTotal(q.Max))
 			}
 			if !cmd.Flags().Changed("total") && !wantsJSON(cmd) {
-				cmd.PrintErrf("For a cluster of %s. State yours with --total.\n", roughSize(total))
+				cmd.PrintErrf("For a cluster of %s. State yours with --total.\n", words.Size(total))
 			}
 			return show(cmd, list, t)
 		},

@@ -70,7 +70,7 @@ func (r explainReport) show(cmd *cobra.Command) error {
 
 func waitTable(wait api.Wait, withSummary bool) *table {
 	t := newTable()
-	t.add("Ask", fmt.Sprintf("%s: %s of %s", wait.AskID, words.Count(wait.Waiting, "container"), roughSize(wait.Resources.Amounts())))
+	t.add("Ask", fmt.Sprintf("%s: %s of %s", wait.AskID, words.Count(wait.Waiting, "container"), words.Size(wait.Resources.Amounts())))
 	if t.add("Reason", wait.Cause.Code); withSummary {
 		t.add("Why", wait.Summary)
 	}

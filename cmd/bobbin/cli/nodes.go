@@ -51,7 +51,7 @@ func nodesCommand() *cobra.Command {
 func nodesTable(nodes ...api.Node) *table {
 	t := newTable("NODE", "STATE", "CONTAINERS", "USED", "TOTAL", "RACK", "PARTITION", "CONTAINMENT", "NOTE")
 	for _, n := range nodes {
-		t.add(n.Name, n.State, n.Containers, roughTotal(n.Used), roughSize(n.Resources.Amounts()), n.Rack, n.Partition, n.Containment, nodeNote(n))
+		t.add(n.Name, n.State, n.Containers, roughTotal(n.Used), words.Size(n.Resources.Amounts()), n.Rack, n.Partition, n.Containment, nodeNote(n))
 	}
 	return t
 }

@@ -45,7 +45,7 @@ func (j *jobRun) rehearse(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	cmd.PrintErrf("Nothing was submitted. The job has %s of %s.\n", words.Count(j.draft.Job.ToRun(), "task"), roughSize(verdict.Resources.Amounts()))
+	cmd.PrintErrf("Nothing was submitted. The job has %s of %s.\n", words.Count(j.draft.Job.ToRun(), "task"), words.Size(verdict.Resources.Amounts()))
 	if after := j.draft.Submission.After; len(after) > 0 {
 		cmd.PrintErrf("It would first wait for %s. This is how it would fare if it did not:\n", printable(strings.Join(after, " and ")))
 	}

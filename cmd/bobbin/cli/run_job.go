@@ -140,7 +140,7 @@ func (j *jobRun) checkRoom(ctx context.Context) error {
 		return err
 	}
 	j.size = verdict.Resources
-	size := roughSize(j.size.Amounts())
+	size := words.Size(j.size.Amounts())
 	switch {
 	case j.local != nil:
 		return checkLocalFit(ctx, j.client, j.draft.Job, verdict)

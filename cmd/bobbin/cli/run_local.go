@@ -36,7 +36,7 @@ func checkLocalFit(ctx context.Context, c *client.Client, job *batch.Job, verdic
 	}
 	switch {
 	case submit.Slots(room, need) < together:
-		return fmt.Errorf("%s %s, and this machine has %s for tasks: ask for less", what, roughSize(need), roughSize(room))
+		return fmt.Errorf("%s %s, and this machine has %s for tasks: ask for less", what, words.Size(need), words.Size(room))
 	case !verdict.FitsSomeNode:
 		return errors.New("this machine does not meet the job's --label, --partition or --strict: leave them out with --local")
 	case together > 1 && len(job.Ask.Placement.Tags) > 0:

@@ -98,7 +98,7 @@ func memoryAdvice(app api.App, askedMiB int64) string {
 	if peak == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("peak memory was %s, and each task asked for %s", roughMemory(peak), roughMemory(askedMiB))
+	text := fmt.Sprintf("peak memory was %s, and each task asked for %s", words.Memory(peak), words.Memory(askedMiB))
 	if app.FinalStatus == api.FinalStatusSUCCEEDED && askedMiB >= wastefulMiB && peak*wastefulShare < askedMiB {
 		text += "; with a lower --memory, more can run at once"
 	}
@@ -138,7 +138,7 @@ func (j *jobRun) explainFailure(ctx context.Context, task int) error {
 	}
 	switch last.Reason {
 	case api.ReasonOUTOFMEMORY:
-		text += fmt.Sprintf(": it had %s; raise --memory or --max-memory", roughMemory(last.Resources.MemoryMiB))
+		text += fmt.Sprintf(": it had %s; raise --memory or --max-memory", words.Memory(last.Resources.MemoryMiB))
 	case api.ReasonTIMELIMIT:
 		text += fmt.Sprintf(": it had %s; raise --time", time.Duration(last.TimeLimitMs)*time.Millisecond)
 	case api.ReasonLAUNCHFAILED:

@@ -116,7 +116,7 @@ func statusFacts(app api.App, now time.Time) *table {
 		fact("Progress", appProgress(app))
 	}
 	if app.Containers > 0 {
-		fact("Holds", words.Count(app.Containers, "container")+": "+roughSize(app.Used.Amounts()))
+		fact("Holds", words.Count(app.Containers, "container")+": "+words.Size(app.Used.Amounts()))
 	}
 	if app.Waiting > 0 {
 		fact("Waits for", words.Count(app.Waiting, "container"))
@@ -125,7 +125,7 @@ func statusFacts(app api.App, now time.Time) *table {
 		fact("CPU time", words.Duration(time.Duration(app.Usage.CPUSeconds*float64(time.Second))))
 	}
 	if app.Usage.PeakMemoryMiB > 0 {
-		fact("Peak memory", roughMemory(app.Usage.PeakMemoryMiB))
+		fact("Peak memory", words.Memory(app.Usage.PeakMemoryMiB))
 	}
 	if app.Usage.Preempted > 0 {
 		fact("Preempted", words.Count(app.Usage.Preempted, "container"))

@@ -103,7 +103,7 @@ func statusWhy(c api.Container) string {
 	case c.Reason == api.ReasonFAILED && c.ExitCode != nil:
 		return fmt.Sprintf("exit code %d", *c.ExitCode)
 	case c.Reason == api.ReasonOUTOFMEMORY:
-		return "out of memory at its limit of " + roughMemory(c.Resources.MemoryMiB)
+		return "out of memory at its limit of " + words.Memory(c.Resources.MemoryMiB)
 	case c.Reason == api.ReasonTIMELIMIT:
 		return "out of time"
 	default:

@@ -149,13 +149,13 @@ func (v topView) appTable(now time.Time) *table {
 	t := newTable("STATE", "ID", "TASKS", "NAME", "USER", "QUEUE", "RAN", "USED")
 	for _, app := range v.Apps {
 		t.add(app.Standing(), app.ID, appProgress(app), fmt.Sprintf("%.*s", topNameWidth, app.Name),
-			app.User, strings.TrimPrefix(app.Queue, "root."), appRunTime(app, now), roughSize(app.Used.Amounts()))
+			app.User, strings.TrimPrefix(app.Queue, "root."), appRunTime(app, now), words.Size(app.Used.Amounts()))
 	}
 	return t
 }
 
 func memoryMeter(used, all int64) string {
-	return meter(float64(used), float64(all)) + " " + roughMemory(used) + "/" + roughMemory(all)
+	return meter(float64(used), float64(all)) + " " + words.Memory(used) + "/" + words.Memory(all)
 }
 
 func countMeter(used, all float64) string {
