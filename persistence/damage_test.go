@@ -179,7 +179,7 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 	path := newPath(t)
 	store := mustOpen(t, path)
 	require.NoError(t, store.transact(true, func(t *txn) error {
-		t.table(formatTable).put(soleKey, formatVersion+1)
+		t.table(formatTable).put(soleKey, number(formatVersion+1))
 		t.fail(t.tx.DeleteBucket([]byte(tableNames[auditTable])))
 		return t.commit()
 	}))

@@ -1,13 +1,11 @@
 package persistence
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"math"
 	"sync"
 
-	"github.com/fxamacker/cbor/v2"
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
@@ -60,8 +58,8 @@ var tableNames = [tableCount]string{
 	auditTable:       "audit",
 }
 
-// soleKey is the key in a table of one record. Each such record has a table to itself,
-// so that saving the counters never rewrites a large configuration.
+// soleKey is the key of the counters, the configuration and the like. They are in
+// separate tables, so that saving the counters never rewrites a large configuration.
 var soleKey = []byte{0}
 
 const numberSize = 8
@@ -89,6 +87,8 @@ func settledKey(app *record.App) []byte {
 // containerKey ends in the application, so that a scan passes over others' containers undecoded.
 func containerKey(id ids.Container) []byte { return numberKey(id.Seq, id.App().Seq) }
 
+const containerKeySize = 2 * numberSize
+
 // completedKey adds a container's task and whether it failed, so that a scan for either decodes no others.
 func completedKey(c *record.Container) []byte {
 	task, failed := int64(-1), int64(0)
@@ -107,10 +107,14 @@ func mayPass(key []byte, filter *record.ContainerFilter) bool {
 	return !filter.Uncompleted && (!filter.Failed || mark&1 == 1) && (filter.Task == nil || int64(*filter.Task) == mark>>1)
 }
 
-// A rawRecord is stored as it is.
-type rawRecord []byte
+// stored is a pointer to a record of type T.
+type stored[T any] interface {
+	*T
+	msgp.Marshaler
+	msgp.Unmarshaler
+}
 
-// A value is a checksum of its key and its record, and then the record, in CBOR unless it is raw.
+// A value is a checksum of its key and its record, and then the record, in MessagePack.
 const checksumSize = 4
 
 var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
@@ -134,52 +138,32 @@ func (t *tally) add(value []byte) { *t = (*t + oneRecord) ^ tally(binary.BigEndi
 func (t *tally) remove(value []byte) { *t = (*t - oneRecord) ^ tally(binary.BigEndian.Uint32(value)) }
 func (t *tally) count() int          { return int(*t / oneRecord) }
 
-var (
-	// Go's idea of empty keeps a pointer to zero, such as task 0, apart from nil.
-	encoding = must(cbor.EncOptions{OmitEmpty: cbor.OmitEmptyGoValue}.UserBufferEncMode())
-	// Whatever could be written must be readable, so the decoder's own limits are lifted.
-	decoding = must(cbor.DecOptions{
-		MaxNestedLevels:  math.MaxUint16,
-		MaxArrayElements: math.MaxInt32,
-		MaxMapPairs:      math.MaxInt32,
-		UTF8:             cbor.UTF8DecodeInvalid,
-	}.DecMode())
-)
+// number is a record that is only a number.
+type number uint64
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
+func (n number) MarshalMsg(to []byte) ([]byte, error) { return msgp.AppendUint64(to, uint64(n)), nil }
+
+func (n *number) UnmarshalMsg(from []byte) ([]byte, error) {
+	value, rest, err := msgp.ReadUint64Bytes(from)
+	*n = number(value)
+	return rest, err
 }
 
-// encode appends a record's value to buffer, and returns that value.
-func encode(buffer *bytes.Buffer, key []byte, rec any) ([]byte, error) {
-	start := buffer.Len()
-	buffer.Write(make([]byte, checksumSize))
-	if raw, isRaw := rec.(rawRecord); isRaw {
-		buffer.Write(raw)
-	} else if err := encoding.MarshalToBuffer(rec, buffer); err != nil {
-		return nil, err
+// appendValue appends a record's value to buffer.
+func appendValue(buffer, key []byte, rec msgp.Marshaler) ([]byte, error) {
+	start := len(buffer)
+	buffer, err := rec.MarshalMsg(append(buffer, make([]byte, checksumSize)...))
+	if err == nil {
+		binary.BigEndian.PutUint32(buffer[start:], checksum(key, buffer[start+checksumSize:]))
 	}
-	value := buffer.Bytes()[start:]
-	binary.BigEndian.PutUint32(value, checksum(key, value[checksumSize:]))
-	return value, nil
+	return buffer, err
 }
 
-func bodyOf(key, value []byte) ([]byte, error) {
+func decode(key, value []byte, into msgp.Unmarshaler) error {
 	if !isIntact(key, value) {
-		return nil, damagef("the record with the key %x fails its checksum", key)
+		return damagef("the record with the key %x fails its checksum", key)
 	}
-	return value[checksumSize:], nil
-}
-
-func decode(key, value []byte, into any) error {
-	body, err := bodyOf(key, value)
-	if err != nil {
-		return err
-	}
-	if err := decoding.Unmarshal(body, into); err != nil {
+	if _, err := into.UnmarshalMsg(value[checksumSize:]); err != nil {
 		return damagef("the record with the key %x cannot be decoded: %v", key, err)
 	}
 	return nil

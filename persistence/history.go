@@ -32,9 +32,9 @@ func (s *Store) Tasks(id ids.App) (record.Tasks, error) {
 	})
 }
 
-func ofApp[T any](t *txn, table tableID, id ids.App) (T, error) {
+func ofApp[T any, P stored[T]](t *txn, table tableID, id ids.App) (T, error) {
 	var rec T
-	found, err := t.table(table).get(appKey(id), &rec)
+	found, err := t.table(table).get(appKey(id), P(&rec))
 	if !found {
 		err = refusal.NotFound.New("unknown_app", "there is no %s", id)
 	}
@@ -67,12 +67,12 @@ func (s *Store) Apps(before ids.App, limit int, filter record.AppFilter) ([]reco
 		index = unsettledTable
 	}
 	return read(s, func(t *txn) (apps []record.App, _ error) {
+		var heading record.Heading
 		for key, value := range t.table(index).below(end) {
 			if len(apps) >= limit {
 				break
 			}
-			heading, err := decodeHeading(key, value)
-			if err != nil {
+			if err := decode(key, value, &heading); err != nil {
 				return nil, err
 			}
 			if filter.Admits(heading) {
@@ -123,7 +123,11 @@ func (t *txn) containersOf(app ids.App, first, last int64, filter *record.Contai
 			if isLive {
 				key, value = liveKey, liveValue
 			}
-			if numberAt(key, 0) > last || numberAt(key, 1) == app.Seq && (isLive || mayPass(key, filter)) && !yield(key, value) {
+			if numberAt(key, 0) > last {
+				return
+			}
+			isWanted := numberAt(key, 1) == app.Seq && (isLive || mayPass(key, filter))
+			if isWanted && !yield(key, value) {
 				return
 			}
 			if liveKey != nil && numberAt(liveKey, 0) == numberAt(key, 0) {

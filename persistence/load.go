@@ -1,13 +1,16 @@
 package persistence
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
+
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
-// Load returns everything but history, which it does not read.
+// Load returns everything but history.
 func (s *Store) Load() (*record.Snapshot, error) { return s.Snapshot() }
 
 // Snapshot is Load for any reader, at any time.
@@ -23,7 +26,7 @@ func (s *Store) Snapshot() (*record.Snapshot, error) {
 			loadUnsettled(t, tasksTable, &snap.Tasks),
 			loadAll(t, asksTable, &snap.Asks),
 			loadAll(t, askCountsTable, &snap.AskCounts),
-			loadAll(t, liveTable, &snap.Containers),
+			loadContainers(t, &snap.Containers),
 			loadAll(t, nodesTable, &snap.Nodes),
 			loadAll(t, receiptsTable, &snap.Receipts),
 		)
@@ -34,22 +37,45 @@ func (s *Store) Snapshot() (*record.Snapshot, error) {
 	})
 }
 
-func loadSole(t *txn, id tableID, into any) error {
+func loadSole(t *txn, id tableID, into msgp.Unmarshaler) error {
 	_, err := t.table(id).get(soleKey, into)
 	return err
 }
 
-func loadAll[T any](t *txn, id tableID, into *[]T) (err error) {
+func loadAll[T any, P stored[T]](t *txn, id tableID, into *[]T) (err error) {
 	tb := t.table(id)
-	*into, err = collect(slices.Grow(*into, tb.len()), tb.from(nil), tb.len(), nil)
+	*into, err = collect[T, P](slices.Grow(*into, tb.len()), tb.from(nil), tb.len(), nil)
 	return err
 }
 
+func loadContainers(t *txn, into *[]record.Container) (err error) {
+	count := t.table(liveTable).len()
+	*into, err = collect(slices.Grow(*into, count), t.liveContainers, count, nil)
+	return err
+}
+
+// liveContainers yields the live set. A completion is written only to history, which therefore has the final word.
+func (t *txn) liveContainers(yield func(key, value []byte) bool) {
+	history := t.table(completedTable).bucket.Cursor()
+	doneKey, doneValue := history.First()
+	for key, value := range t.table(liveTable).from(nil) {
+		if doneKey != nil && bytes.Compare(doneKey, key) < 0 {
+			doneKey, doneValue = history.Seek(key)
+		}
+		if bytes.HasPrefix(doneKey, key) {
+			key, value = doneKey, doneValue
+		}
+		if !yield(key, value) {
+			return
+		}
+	}
+}
+
 // loadUnsettled reads the unsettled applications' records from a table that is keyed by application.
-func loadUnsettled[T any](t *txn, id tableID, into *[]T) error {
+func loadUnsettled[T any, P stored[T]](t *txn, id tableID, into *[]T) error {
 	for key := range t.table(unsettledTable).from(nil) {
 		var rec T
-		found, err := t.table(id).get(key, &rec)
+		found, err := t.table(id).get(key, P(&rec))
 		if err != nil {
 			return err
 		}

@@ -1,11 +1,12 @@
 package persistence
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"slices"
 	"syscall"
+
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
@@ -20,19 +21,17 @@ func (s *Store) Save(batch *record.Batch) error {
 	if batch.IsEmpty() {
 		return nil
 	}
-	return s.transact(true, func(t *txn) error {
-		s.reuseBuffer()
-		return s.write(t, batch)
-	})
+	return s.transact(true, func(t *txn) error { return s.write(t, batch) })
 }
 
-func (s *Store) reuseBuffer() {
-	if s.encoded.Reset(); s.encoded.Cap() > maxIdleBuffer {
-		s.encoded = bytes.Buffer{}
+func (s *Store) releaseBuffer() {
+	if s.encoded = s.encoded[:0]; cap(s.encoded) > maxIdleBuffer {
+		s.encoded = nil
 	}
 }
 
 func (s *Store) write(t *txn, batch *record.Batch) error {
+	defer s.releaseBuffer()
 	t.add(batch)
 	t.remove(batch)
 	if batch.Trim != nil {
@@ -69,12 +68,12 @@ func (t *txn) add(b *record.Batch) {
 	putAll(t, auditTable, b.Audit, func(r *record.AuditEntry) []byte { return numberKey(r.Seq) })
 	t.putContainers(liveTable, b.Containers, func(r *record.Container) []byte { return containerKey(r.ID) })
 	t.putContainers(completedTable, b.Completed, completedKey)
-}
-
-func (t *txn) remove(b *record.Batch) {
 	for i := range b.Apps {
 		t.indexApp(&b.Apps[i])
 	}
+}
+
+func (t *txn) remove(b *record.Batch) {
 	newestFirst := func(a, b ids.Container) int { return cmp.Compare(b.Seq, a.Seq) }
 	for _, id := range slices.SortedFunc(slices.Values(b.Forgotten), newestFirst) {
 		t.table(liveTable).delete(containerKey(id))
@@ -87,43 +86,42 @@ func (t *txn) remove(b *record.Batch) {
 	}
 }
 
-func putSole[T any](t *txn, id tableID, rec *T) {
+func putSole[T any, P stored[T]](t *txn, id tableID, rec P) {
 	if rec != nil {
 		t.table(id).put(soleKey, rec)
 	}
 }
 
-func putAll[T any](t *txn, id tableID, records []T, key func(*T) []byte) {
+func putAll[T any, P stored[T]](t *txn, id tableID, records []T, key func(*T) []byte) {
 	for i := range records {
-		t.table(id).put(key(&records[i]), &records[i])
+		t.table(id).put(key(&records[i]), P(&records[i]))
 	}
 }
 
 // putContainers inserts in key order. bbolt splits pages only at commit, so any other
 // order makes a large batch quadratic.
 func (t *txn) putContainers(id tableID, containers []record.Container, key func(*record.Container) []byte) {
-	order := make([]int, len(containers))
+	type place struct{ seq, index int64 } // sorting the records themselves would miss the cache at every step
+	order := make([]place, len(containers))
 	for i := range order {
-		order[i] = i
+		order[i] = place{containers[i].ID.Seq, int64(i)}
 	}
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(containers[a].ID.Seq, containers[b].ID.Seq), cmp.Compare(a, b))
-	})
-	for _, i := range order {
-		t.table(id).put(key(&containers[i]), &containers[i])
+	slices.SortFunc(order, func(a, b place) int { return int(cmp.Or(a.seq-b.seq, a.index-b.index)) })
+	for _, at := range order {
+		t.table(id).put(key(&containers[at.index]), &containers[at.index])
 	}
 }
 
 // indexApp lists an application as live, or turns it into history.
 func (t *txn) indexApp(app *record.App) {
-	key, heading := appKey(app.ID), encodeHeading(app.Heading())
+	key, heading := appKey(app.ID), new(app.Heading())
 	t.table(headingsTable).put(key, heading)
 	if !app.Settled {
 		t.table(unsettledTable).put(key, heading)
 		return
 	}
 	t.table(unsettledTable).delete(key)
-	t.table(settledTable).put(settledKey(app), nil)
+	t.table(settledTable).put(settledKey(app), msgp.Raw(nil))
 	t.table(asksTable).deletePrefix(key)
 	t.table(askCountsTable).deletePrefix(key)
 }

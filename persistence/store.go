@@ -5,7 +5,6 @@
 package persistence
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -36,7 +35,7 @@ type Store struct {
 	path    string
 	wayBack string // what to do about damage
 	db      *bolt.DB
-	encoded bytes.Buffer // the values of the transaction being written
+	encoded []byte // the values of the transaction being written
 }
 
 // Open verifies and opens the database at path, and creates it if there is none.

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/tinylib/msgp/msgp"
 	bolt "go.etcd.io/bbolt"
 )
 
@@ -15,7 +16,7 @@ const fillPercent = 0.95
 type txn struct {
 	tx      *bolt.Tx
 	tables  [tableCount]table // opened at first use
-	encoded *bytes.Buffer
+	encoded *[]byte           // holds the values, which bbolt does not copy until it commits
 	changed bool
 	err     error // the first failed write, which commit reports
 }
@@ -24,7 +25,7 @@ type txn struct {
 type table struct {
 	txn    *txn
 	bucket *bolt.Bucket
-	finder *bolt.Cursor // for writes, which would each allocate another
+	finder *bolt.Cursor // for lookups, which would each allocate another
 	tally  tally
 }
 
@@ -34,8 +35,8 @@ func createTables(tx *bolt.Tx) error {
 			return err
 		}
 	}
-	t := txn{tx: tx, encoded: new(bytes.Buffer)}
-	t.table(formatTable).put(soleKey, formatVersion)
+	t := txn{tx: tx, encoded: new([]byte)}
+	t.table(formatTable).put(soleKey, number(formatVersion))
 	return t.err
 }
 
@@ -65,10 +66,18 @@ func (t *txn) commit() error {
 
 func (tb *table) len() int { return tb.tally.count() }
 
-func (tb *table) has(key []byte) bool { return tb.bucket.Get(key) != nil }
+// find returns the value under key, or nil, and leaves the finder there.
+func (tb *table) find(key []byte) []byte {
+	if found, value := tb.finder.Seek(key); bytes.Equal(found, key) {
+		return value
+	}
+	return nil
+}
+
+func (tb *table) has(key []byte) bool { return tb.find(key) != nil }
 
 // get reads the record whose key begins with prefix, and leaves into as it is when there is none.
-func (tb *table) get(prefix []byte, into any) (found bool, err error) {
+func (tb *table) get(prefix []byte, into msgp.Unmarshaler) (found bool, err error) {
 	key, value := tb.bucket.Cursor().Seek(prefix)
 	if !bytes.HasPrefix(key, prefix) {
 		return false, nil
@@ -76,13 +85,15 @@ func (tb *table) get(prefix []byte, into any) (found bool, err error) {
 	return true, decode(key, value, into)
 }
 
-func (tb *table) put(key []byte, rec any) {
-	value, err := encode(tb.txn.encoded, key, rec)
+func (tb *table) put(key []byte, rec msgp.Marshaler) {
+	encoded, err := appendValue(*tb.txn.encoded, key, rec)
 	if err != nil {
 		tb.txn.fail(err)
 		return
 	}
-	if found, old := tb.finder.Seek(key); bytes.Equal(found, key) {
+	value := encoded[len(*tb.txn.encoded):]
+	*tb.txn.encoded = encoded
+	if old := tb.find(key); old != nil {
 		if bytes.Equal(old, value) {
 			return
 		}
@@ -93,7 +104,7 @@ func (tb *table) put(key []byte, rec any) {
 }
 
 func (tb *table) delete(key []byte) {
-	if found, old := tb.finder.Seek(key); bytes.Equal(found, key) {
+	if old := tb.find(key); old != nil {
 		tb.tally.remove(old)
 		tb.wrote(tb.finder.Delete())
 	}
@@ -150,7 +161,7 @@ func (tb *table) below(end []byte) iter.Seq2[[]byte, []byte] {
 }
 
 // collect appends to list, until it has limit entries, the records that match. A nil match takes all.
-func collect[T any](list []T, values iter.Seq2[[]byte, []byte], limit int, match func(*T) bool) ([]T, error) {
+func collect[T any, P stored[T]](list []T, values iter.Seq2[[]byte, []byte], limit int, match func(*T) bool) ([]T, error) {
 	for key, value := range values {
 		if len(list) >= limit {
 			break
@@ -158,7 +169,7 @@ func collect[T any](list []T, values iter.Seq2[[]byte, []byte], limit int, match
 		var zero T
 		list = append(list, zero)
 		last := &list[len(list)-1]
-		if err := decode(key, value, last); err != nil {
+		if err := decode(key, value, P(last)); err != nil {
 			return nil, err
 		}
 		if match != nil && !match(last) {

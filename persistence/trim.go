@@ -1,6 +1,11 @@
 package persistence
 
-import "github.com/bobbin-cluster/bobbin/core/record"
+import (
+	"bytes"
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+)
 
 // The most records that one trim looks at, which bounds how long it holds up other saves.
 const (
@@ -41,6 +46,7 @@ func (t *txn) trimApps(keep record.Retention) {
 	for i, key := range doomed {
 		doomed[i] = key[numberSize:]
 	}
+	slices.SortFunc(doomed, bytes.Compare)
 	for _, id := range []tableID{appsTable, headingsTable, submissionsTable, tasksTable} {
 		t.table(id).deleteAll(doomed)
 	}
@@ -70,7 +76,26 @@ func (t *txn) trimContainers(keep record.Retention) error {
 			break
 		}
 	}
+	for _, key := range doomed {
+		if err := t.keepIfLive(key); err != nil {
+			return err
+		}
+	}
 	completed.deleteAll(doomed)
+	return nil
+}
+
+// keepIfLive copies a completion that is about to leave history into the live set, if its master has yet to confirm it.
+func (t *txn) keepIfLive(doneKey []byte) error {
+	live, key := t.table(liveTable), doneKey[:containerKeySize]
+	if !live.has(key) {
+		return nil
+	}
+	var c record.Container
+	if _, err := t.table(completedTable).get(doneKey, &c); err != nil {
+		return err
+	}
+	live.put(key, &c)
 	return nil
 }
 

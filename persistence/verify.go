@@ -92,7 +92,7 @@ func verifyTables(file *os.File, path string) error {
 }
 
 func checkFormat(path string, e element) error {
-	var version int
+	var version number
 	if err := decode(e.key, e.value, &version); err != nil {
 		return err
 	}

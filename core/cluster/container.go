@@ -192,9 +192,7 @@ func (s *State) complete(c *container, exit record.Exit) {
 	s.chargeTime(c)
 	a.chargeExit(c)
 
-	if c.Events.Completed = s.tellMaster(eventCompleted, c); c.Events.Completed != 0 {
-		s.changes.containers.add(c)
-	} else {
+	if c.Events.Completed = s.tellMaster(eventCompleted, c); c.Events.Completed == 0 {
 		s.forget(c)
 	}
 	s.changes.completed = append(s.changes.completed, c)

@@ -6,7 +6,6 @@ package ids
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -14,29 +13,38 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
+//go:generate go tool msgp -io=false -tests=false -o msgp.gen.go
+//msgp:tuple App Attempt Container
+
 // App identifies an application.
 type App struct {
-	_     struct{} `cbor:",toarray"`
 	Epoch int64
 	Seq   int64
 }
 
 // Attempt identifies one run of an application's master. Numbers start at 1.
 type Attempt struct {
-	_      struct{} `cbor:",toarray"`
 	App    App
 	Number int
 }
 
 // Container identifies a container.
 type Container struct {
-	_       struct{} `cbor:",toarray"`
 	Attempt Attempt
 	Epoch   int64 // counted from the application's epoch
 	Seq     int64 // from one sequence for the whole cluster
 }
 
-func (a App) String() string { return fmt.Sprintf("application_%d_%04d", a.Epoch, a.Seq) }
+// maxText is room for any usual id. They are worded without fmt, which would take a tenth of a busy server's time.
+const maxText = 64
+
+func (a App) String() string {
+	return string(a.appendTo(append(make([]byte, 0, maxText), "application"...)))
+}
+
+func (a App) appendTo(text []byte) []byte {
+	return appendPadded(appendPadded(text, "_", a.Epoch, 1), "_", a.Seq, 4)
+}
 
 // Compare orders applications by submission.
 func (a App) Compare(b App) int {
@@ -44,21 +52,19 @@ func (a App) Compare(b App) int {
 }
 
 func (a Attempt) String() string {
-	return fmt.Sprintf("appattempt_%d_%04d_%06d", a.App.Epoch, a.App.Seq, a.Number)
+	text := a.App.appendTo(append(make([]byte, 0, maxText), "appattempt"...))
+	return string(appendPadded(text, "_", int64(a.Number), 6))
 }
 
 // App returns the application that the container belongs to.
 func (c Container) App() App { return c.Attempt.App }
 
-// String does without fmt, which would take a twentieth of a busy server's time.
 func (c Container) String() string {
-	text := append(make([]byte, 0, 64), "container"...)
+	text := append(make([]byte, 0, maxText), "container"...)
 	if c.Epoch != 0 {
 		text = appendPadded(text, "_e", c.Epoch, 2)
 	}
-	text = appendPadded(text, "_", c.App().Epoch, 1)
-	text = appendPadded(text, "_", c.App().Seq, 4)
-	text = appendPadded(text, "_", int64(c.Attempt.Number), 2)
+	text = appendPadded(c.App().appendTo(text), "_", int64(c.Attempt.Number), 2)
 	return string(appendPadded(text, "_", c.Seq, 6))
 }
 

@@ -12,37 +12,37 @@ func (c Caller) Sees(app *App) bool { return c.Admin || c.User == app.User }
 
 // Credentials is what the server needs to sign and check tokens.
 type Credentials struct {
-	Keys []Key `cbor:"1,keyasint,omitempty"` // the last one signs
+	Keys []Key `msg:"1,omitempty"` // the last one signs
 	// Tokens holds the admin, user and join tokens that are good, by id. Revoking one removes it.
-	Tokens map[string]Token `cbor:"2,keyasint,omitempty"`
+	Tokens map[string]Token `msg:"2,omitempty"`
 	// CA is the server's own certificate authority, in PEM. Kept here, it is in every backup.
-	CA []byte `cbor:"3,keyasint,omitempty"`
+	CA []byte `msg:"3,omitempty"`
 }
 
 // Key signs tokens.
 type Key struct {
-	ID        string `cbor:"1,keyasint"`
-	Secret    []byte `cbor:"2,keyasint"`
-	CreatedAt Time   `cbor:"3,keyasint,omitzero"`
-	RetiresAt Time   `cbor:"4,keyasint,omitzero"` // what it signed is refused from then on
+	ID        string `msg:"1"`
+	Secret    []byte `msg:"2"`
+	CreatedAt Time   `msg:"3,omitempty"`
+	RetiresAt Time   `msg:"4,omitempty"` // what it signed is refused from then on
 }
 
 // Token describes an issued token. The token itself is not kept.
 type Token struct {
-	ID        string   `cbor:"1,keyasint"`
-	Role      string   `cbor:"2,keyasint"`
-	User      string   `cbor:"3,keyasint,omitzero"`
-	Groups    []string `cbor:"4,keyasint,omitempty"`
-	CreatedAt Time     `cbor:"5,keyasint,omitzero"`
-	ExpiresAt Time     `cbor:"6,keyasint,omitzero"`
+	ID        string   `msg:"1"`
+	Role      string   `msg:"2"`
+	User      string   `msg:"3,omitempty"`
+	Groups    []string `msg:"4,omitempty"`
+	CreatedAt Time     `msg:"5,omitempty"`
+	ExpiresAt Time     `msg:"6,omitempty"`
 }
 
 // AuditEntry records a change that a person made.
 type AuditEntry struct {
-	Seq    int64  `cbor:"1,keyasint"`
-	At     Time   `cbor:"2,keyasint"`
-	User   string `cbor:"3,keyasint,omitzero"`
-	Action string `cbor:"4,keyasint,omitzero"`
-	Target string `cbor:"5,keyasint,omitzero"`
-	Detail string `cbor:"6,keyasint,omitzero"`
+	Seq    int64  `msg:"1"`
+	At     Time   `msg:"2"`
+	User   string `msg:"3,omitempty"`
+	Action string `msg:"4,omitempty"`
+	Target string `msg:"5,omitempty"`
+	Detail string `msg:"6,omitempty"`
 }

@@ -36,87 +36,87 @@ const (
 
 // Submission is what a user asked for.
 type Submission struct {
-	Name           string        `cbor:"1,keyasint,omitzero"`
-	Type           string        `cbor:"2,keyasint,omitzero"`
-	Tags           []string      `cbor:"3,keyasint,omitempty"`
-	Queue          string        `cbor:"4,keyasint,omitzero"`
-	Priority       *int          `cbor:"5,keyasint,omitempty"` // nil takes the queue's default
-	Master         *Master       `cbor:"6,keyasint,omitempty"` // nil when the submitter runs the master
-	MaxAttempts    int           `cbor:"7,keyasint,omitzero"`
-	KeepContainers bool          `cbor:"8,keyasint,omitzero"`
-	Lifetime       time.Duration `cbor:"9,keyasint,omitzero"`
-	After          []ids.App     `cbor:"10,keyasint,omitempty"`
-	TaskCount      int           `cbor:"11,keyasint,omitzero"`
-	Attached       bool          `cbor:"12,keyasint,omitzero"`
-	Lease          time.Duration `cbor:"13,keyasint,omitzero"`
+	Name           string        `msg:"1,omitempty"`
+	Type           string        `msg:"2,omitempty"`
+	Tags           []string      `msg:"3,omitempty"`
+	Queue          string        `msg:"4,omitempty"`
+	Priority       *int          `msg:"5,omitempty"` // nil takes the queue's default
+	Master         *Master       `msg:"6,omitempty"` // nil when the submitter runs the master
+	MaxAttempts    int           `msg:"7,omitempty"`
+	KeepContainers bool          `msg:"8,omitempty"`
+	Lifetime       time.Duration `msg:"9,omitempty"`
+	After          []ids.App     `msg:"10,omitempty"`
+	TaskCount      int           `msg:"11,omitempty"`
+	Attached       bool          `msg:"12,omitempty"`
+	Lease          time.Duration `msg:"13,omitempty"`
 	// MayBePlain means that the master need not register. Until it does, it is a plain command, which is the whole application.
 	// Only YARN's API sets it, for its clients' sake. In ours a master that never registers has failed, and `bobbin run` runs plain commands.
-	MayBePlain   bool `cbor:"14,keyasint,omitzero"`
-	SkippedTasks int  `cbor:"15,keyasint,omitzero"`
+	MayBePlain   bool `msg:"14,omitempty"`
+	SkippedTasks int  `msg:"15,omitempty"`
 }
 
 // Master describes the container that the server starts for a managed master.
 type Master struct {
-	Request Request `cbor:"1,keyasint,omitzero"`
-	Launch  Launch  `cbor:"2,keyasint,omitzero"`
+	Request Request `msg:"1"`
+	Launch  Launch  `msg:"2"`
 }
 
 // Submitted is an accepted submission. It is stored once, apart from the App that keeps changing.
 type Submitted struct {
-	App        ids.App    `cbor:"1,keyasint"`
-	Submission Submission `cbor:"2,keyasint"`
+	App        ids.App    `msg:"1"`
+	Submission Submission `msg:"2"`
 }
 
 // App is an application's state.
 type App struct {
-	ID          ids.App     `cbor:"1,keyasint"`
-	Name        string      `cbor:"2,keyasint,omitzero"`
-	Type        string      `cbor:"3,keyasint,omitzero"`
-	Tags        []string    `cbor:"4,keyasint,omitempty"`
-	User        string      `cbor:"5,keyasint,omitzero"`
-	Groups      []string    `cbor:"6,keyasint,omitempty"`
-	Queue       string      `cbor:"7,keyasint,omitzero"`
-	Priority    int         `cbor:"8,keyasint,omitzero"`
-	Managed     bool        `cbor:"9,keyasint,omitzero"`
-	State       AppState    `cbor:"10,keyasint,omitzero"`
-	FinalStatus FinalStatus `cbor:"11,keyasint,omitzero"`
-	Diagnostics string      `cbor:"12,keyasint,omitzero"`
-	TrackingURL string      `cbor:"13,keyasint,omitzero"`
-	Progress    float64     `cbor:"14,keyasint,omitzero"`
-	SubmittedAt Time        `cbor:"15,keyasint,omitzero"`
-	StartedAt   Time        `cbor:"16,keyasint,omitzero"` // its first grant
-	EndedAt     Time        `cbor:"17,keyasint,omitzero"`
-	Deadline    Time        `cbor:"18,keyasint,omitzero"`
+	ID          ids.App     `msg:"1"`
+	Name        string      `msg:"2,omitempty"`
+	Type        string      `msg:"3,omitempty"`
+	Tags        []string    `msg:"4,omitempty"`
+	User        string      `msg:"5,omitempty"`
+	Groups      []string    `msg:"6,omitempty"`
+	Queue       string      `msg:"7,omitempty"`
+	Priority    int         `msg:"8,omitempty"`
+	Managed     bool        `msg:"9,omitempty"`
+	State       AppState    `msg:"10,omitempty"`
+	FinalStatus FinalStatus `msg:"11,omitempty"`
+	Diagnostics string      `msg:"12,omitempty"`
+	TrackingURL string      `msg:"13,omitempty"`
+	Progress    float64     `msg:"14,omitempty"`
+	SubmittedAt Time        `msg:"15,omitempty"`
+	StartedAt   Time        `msg:"16,omitempty"` // its first grant
+	EndedAt     Time        `msg:"17,omitempty"`
+	Deadline    Time        `msg:"18,omitempty"`
 	// Settled means that it has ended and all its containers are gone. It is history from then on.
-	Settled   bool       `cbor:"19,keyasint,omitzero"`
-	Attempts  []Attempt  `cbor:"20,keyasint,omitempty"`
-	Blacklist []string   `cbor:"21,keyasint,omitempty"`
-	Tasks     TaskCounts `cbor:"22,keyasint,omitzero"`
-	Usage     Usage      `cbor:"23,keyasint,omitzero"`
+	Settled   bool       `msg:"19,omitempty"`
+	Attempts  []Attempt  `msg:"20,omitempty"`
+	Blacklist []string   `msg:"21,omitempty"`
+	Tasks     TaskCounts `msg:"22"`
+	Usage     Usage      `msg:"23"`
 	// Its containers' sequence numbers lie in this closed range, so they need no index of their own.
-	FirstContainer int64 `cbor:"24,keyasint,omitzero"`
-	LastContainer  int64 `cbor:"25,keyasint,omitzero"`
+	FirstContainer int64 `msg:"24,omitempty"`
+	LastContainer  int64 `msg:"25,omitempty"`
 }
 
 // TaskCounts counts tasks, not tries.
 type TaskCounts struct {
-	Total     int `cbor:"1,keyasint,omitzero"`
-	Succeeded int `cbor:"2,keyasint,omitzero"`
-	Failed    int `cbor:"3,keyasint,omitzero"`
-	Skipped   int `cbor:"4,keyasint,omitzero"` // never meant to run
+	Total     int `msg:"1,omitempty"`
+	Succeeded int `msg:"2,omitempty"`
+	Failed    int `msg:"3,omitempty"`
+	Skipped   int `msg:"4,omitempty"` // never meant to run
 }
 
 // Usage adds up an application's completed containers.
 type Usage struct {
-	Containers       int                `cbor:"1,keyasint,omitzero"`
-	Preempted        int                `cbor:"2,keyasint,omitzero"`
-	MemoryMiBSeconds float64            `cbor:"3,keyasint,omitzero"`
-	VcoreSeconds     float64            `cbor:"4,keyasint,omitzero"`
-	CustomSeconds    map[string]float64 `cbor:"5,keyasint,omitempty"`
-	CPUSeconds       float64            `cbor:"6,keyasint,omitzero"`
-	PeakMemoryMiB    int64              `cbor:"7,keyasint,omitzero"` // of any container but the master's
+	Containers       int                `msg:"1,omitempty"`
+	Preempted        int                `msg:"2,omitempty"`
+	MemoryMiBSeconds float64            `msg:"3,omitempty"`
+	VcoreSeconds     float64            `msg:"4,omitempty"`
+	CustomSeconds    map[string]float64 `msg:"5,omitempty"`
+	CPUSeconds       float64            `msg:"6,omitempty"`
+	PeakMemoryMiB    int64              `msg:"7,omitempty"` // of any container but the master's
 	// PeakMiBSeconds is each container's peak memory times its time, an upper bound on what was really used.
-	PeakMiBSeconds float64 `cbor:"8,keyasint,omitzero"`
+	PeakMiBSeconds float64 `msg:"8,omitempty"`
 }
 
 // AttemptState is where an attempt is in its life.
@@ -139,33 +139,33 @@ func (s AttemptState) Ended() bool {
 
 // Attempt is one run of an application's master.
 type Attempt struct {
-	Number      int           `cbor:"1,keyasint"`
-	State       AttemptState  `cbor:"2,keyasint,omitzero"`
-	Master      ids.Container `cbor:"3,keyasint,omitzero"`
-	Node        string        `cbor:"4,keyasint,omitzero"`
-	StartedAt   Time          `cbor:"5,keyasint,omitzero"`
-	EndedAt     Time          `cbor:"6,keyasint,omitzero"`
-	Diagnostics string        `cbor:"7,keyasint,omitzero"`
-	Counted     bool          `cbor:"8,keyasint,omitzero"` // it failed by its own fault
+	Number      int           `msg:"1"`
+	State       AttemptState  `msg:"2,omitempty"`
+	Master      ids.Container `msg:"3"`
+	Node        string        `msg:"4,omitempty"`
+	StartedAt   Time          `msg:"5,omitempty"`
+	EndedAt     Time          `msg:"6,omitempty"`
+	Diagnostics string        `msg:"7,omitempty"`
+	Counted     bool          `msg:"8,omitempty"` // it failed by its own fault
 	// Seq is that of the last allocate call that changed something.
-	Seq int64 `cbor:"9,keyasint,omitzero"`
+	Seq int64 `msg:"9,omitempty"`
 	// RegisteredEvent is the cluster's last event when the master registered.
-	RegisteredEvent int64 `cbor:"10,keyasint,omitzero"`
+	RegisteredEvent int64 `msg:"10,omitempty"`
 }
 
 // Tasks holds how each task's last counted try ended. A success is never undone.
 type Tasks struct {
-	App       ids.App      `cbor:"1,keyasint"`
-	Succeeded *taskset.Set `cbor:"2,keyasint"`
-	Failed    *taskset.Set `cbor:"3,keyasint"`
+	App       ids.App      `msg:"1"`
+	Succeeded *taskset.Set `msg:"2"`
+	Failed    *taskset.Set `msg:"3"`
 }
 
 // Receipt lets a submission be repeated under its idempotency key.
 type Receipt struct {
-	App    ids.App `cbor:"1,keyasint"`
-	User   string  `cbor:"2,keyasint"`
-	Key    string  `cbor:"3,keyasint"`
-	Digest string  `cbor:"4,keyasint"`
-	At     Time    `cbor:"5,keyasint"`
-	Queue  string  `cbor:"6,keyasint"`
+	App    ids.App `msg:"1"`
+	User   string  `msg:"2"`
+	Key    string  `msg:"3"`
+	Digest string  `msg:"4"`
+	At     Time    `msg:"5"`
+	Queue  string  `msg:"6"`
 }

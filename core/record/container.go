@@ -20,68 +20,68 @@ const (
 
 // Container is a share of one node, granted to one application.
 type Container struct {
-	ID        ids.Container    `cbor:"1,keyasint"`
-	AskSeq    int              `cbor:"2,keyasint,omitzero"`
-	AskID     string           `cbor:"3,keyasint,omitzero"`
-	Node      string           `cbor:"4,keyasint,omitzero"`
-	Resources resource.Amounts `cbor:"5,keyasint,omitzero"`
-	GPUs      []string         `cbor:"6,keyasint,omitempty"`
-	IsMaster  bool             `cbor:"7,keyasint,omitzero"`
-	Task      *int             `cbor:"8,keyasint,omitempty"`
-	State     ContainerState   `cbor:"9,keyasint,omitzero"`
-	GrantedAt Time             `cbor:"10,keyasint,omitzero"`
-	StartedAt Time             `cbor:"11,keyasint,omitzero"`
-	EndedAt   Time             `cbor:"12,keyasint,omitzero"`
+	ID        ids.Container    `msg:"1"`
+	AskSeq    int              `msg:"2,omitempty"`
+	AskID     string           `msg:"3,omitempty"`
+	Node      string           `msg:"4,omitempty"`
+	Resources resource.Amounts `msg:"5"`
+	GPUs      []string         `msg:"6,omitempty"`
+	IsMaster  bool             `msg:"7,omitempty"`
+	Task      *int             `msg:"8,omitempty"`
+	State     ContainerState   `msg:"9,omitempty"`
+	GrantedAt Time             `msg:"10,omitempty"`
+	StartedAt Time             `msg:"11,omitempty"`
+	EndedAt   Time             `msg:"12,omitempty"`
 	// Launch is the master's own for this container, kept only until the node has started it.
-	Launch *Launch `cbor:"13,keyasint,omitempty"`
+	Launch *Launch `msg:"13,omitempty"`
 	// Stopping is why its node has been told to stop it.
-	Stopping  Reason            `cbor:"14,keyasint,omitzero"`
-	GrowTo    *resource.Amounts `cbor:"15,keyasint,omitempty"` // a larger size that waits for room
-	Exit      Exit              `cbor:"16,keyasint,omitzero"`
-	Events    Events            `cbor:"17,keyasint,omitzero"`
-	ResizedAt Time              `cbor:"18,keyasint,omitzero"`
+	Stopping  Reason            `msg:"14,omitempty"`
+	GrowTo    *resource.Amounts `msg:"15,omitempty"` // a larger size that waits for room
+	Exit      Exit              `msg:"16"`
+	Events    Events            `msg:"17"`
+	ResizedAt Time              `msg:"18,omitempty"`
 	// These outlive its ask, so that history can be replayed.
-	WantedAt  Time          `cbor:"19,keyasint,omitzero"`
-	Gang      bool          `cbor:"20,keyasint,omitzero"`
-	TimeLimit time.Duration `cbor:"21,keyasint,omitzero"`
-	Partition string        `cbor:"22,keyasint,omitzero"`
+	WantedAt  Time          `msg:"19,omitempty"`
+	Gang      bool          `msg:"20,omitempty"`
+	TimeLimit time.Duration `msg:"21,omitempty"`
+	Partition string        `msg:"22,omitempty"`
 }
 
 // Events holds the numbers under which a container's changes are announced,
 // so that whatever is unconfirmed can be sent again after a restart.
 type Events struct {
-	Granted    int64 `cbor:"1,keyasint,omitzero"`
-	StartOrder int64 `cbor:"2,keyasint,omitzero"`
-	Started    int64 `cbor:"3,keyasint,omitzero"`
-	Resized    int64 `cbor:"4,keyasint,omitzero"`
-	Completed  int64 `cbor:"5,keyasint,omitzero"`
+	Granted    int64 `msg:"1,omitempty"`
+	StartOrder int64 `msg:"2,omitempty"`
+	Started    int64 `msg:"3,omitempty"`
+	Resized    int64 `msg:"4,omitempty"`
+	Completed  int64 `msg:"5,omitempty"`
 }
 
 // Exit is how a container ended.
 type Exit struct {
-	Reason        Reason  `cbor:"1,keyasint,omitzero"`
-	Code          int     `cbor:"2,keyasint,omitzero"`
-	Diagnostics   string  `cbor:"3,keyasint,omitzero"`
-	PeakMemoryMiB int64   `cbor:"4,keyasint,omitzero"`
-	CPUSeconds    float64 `cbor:"5,keyasint,omitzero"`
+	Reason        Reason  `msg:"1,omitempty"`
+	Code          int     `msg:"2,omitempty"`
+	Diagnostics   string  `msg:"3,omitempty"`
+	PeakMemoryMiB int64   `msg:"4,omitempty"`
+	CPUSeconds    float64 `msg:"5,omitempty"`
 }
 
 // Launch says what a container runs.
 type Launch struct {
-	Command []string          `cbor:"1,keyasint,omitempty"`
-	Env     map[string]string `cbor:"2,keyasint,omitempty"`
-	Dir     string            `cbor:"3,keyasint,omitzero"`
-	Files   []File            `cbor:"4,keyasint,omitempty"`
-	Collect []string          `cbor:"5,keyasint,omitempty"`
-	Literal bool              `cbor:"6,keyasint,omitzero"`
+	Command []string          `msg:"1,omitempty"`
+	Env     map[string]string `msg:"2,omitempty"`
+	Dir     string            `msg:"3,omitempty"`
+	Files   []File            `msg:"4,omitempty"`
+	Collect []string          `msg:"5,omitempty"`
+	Literal bool              `msg:"6,omitempty"`
 
-	CollectAfter Time `cbor:"7,keyasint,omitzero"`
+	CollectAfter Time `msg:"7,omitempty"`
 }
 
 // File is an uploaded file that is put into a container's directory.
 type File struct {
-	Path   string `cbor:"1,keyasint,omitzero"`
-	SHA256 string `cbor:"2,keyasint,omitzero"`
-	Mode   int    `cbor:"3,keyasint,omitzero"`
-	Unpack bool   `cbor:"4,keyasint,omitzero"`
+	Path   string `msg:"1,omitempty"`
+	SHA256 string `msg:"2,omitempty"`
+	Mode   int    `msg:"3,omitempty"`
+	Unpack bool   `msg:"4,omitempty"`
 }

@@ -17,37 +17,37 @@ const (
 
 // Machine is what an agent says of its machine.
 type Machine struct {
-	Name       string            `cbor:"1,keyasint"`
-	Resources  resource.Amounts  `cbor:"2,keyasint,omitzero"`
-	GPUs       []string          `cbor:"3,keyasint,omitempty"` // one id for each whole card
-	Rack       string            `cbor:"4,keyasint,omitzero"`
-	Partition  string            `cbor:"5,keyasint,omitzero"`
-	Attributes map[string]string `cbor:"6,keyasint,omitempty"`
+	Name       string            `msg:"1"`
+	Resources  resource.Amounts  `msg:"2"`
+	GPUs       []string          `msg:"3,omitempty"` // one id for each whole card
+	Rack       string            `msg:"4,omitempty"`
+	Partition  string            `msg:"5,omitempty"`
+	Attributes map[string]string `msg:"6,omitempty"`
 	// OnlyUser, if set, is the one user whose containers the agent will run.
-	OnlyUser    string `cbor:"7,keyasint,omitzero"`
-	Address     string `cbor:"8,keyasint,omitzero"`
-	Containment string `cbor:"9,keyasint,omitzero"`
-	Version     string `cbor:"10,keyasint,omitzero"`
+	OnlyUser    string `msg:"7,omitempty"`
+	Address     string `msg:"8,omitempty"`
+	Containment string `msg:"9,omitempty"`
+	Version     string `msg:"10,omitempty"`
 }
 
 // Node is a machine in the cluster. Its name is its id.
 type Node struct {
-	Machine      Machine   `cbor:"1,keyasint"`
-	State        NodeState `cbor:"2,keyasint,omitzero"`
-	HealthReport string    `cbor:"3,keyasint,omitzero"` // empty while it is healthy
-	Drain        *Drain    `cbor:"4,keyasint,omitempty"`
-	RegisteredAt Time      `cbor:"5,keyasint,omitzero"`
-	SecretHash   []byte    `cbor:"6,keyasint,omitempty"`
+	Machine      Machine   `msg:"1"`
+	State        NodeState `msg:"2,omitempty"`
+	HealthReport string    `msg:"3,omitempty"` // empty while it is healthy
+	Drain        *Drain    `msg:"4,omitempty"`
+	RegisteredAt Time      `msg:"5,omitempty"`
+	SecretHash   []byte    `msg:"6,omitempty"`
 	// Session rises with each registration. Only the latest one's token is obeyed.
-	Session int64 `cbor:"7,keyasint,omitzero"`
+	Session int64 `msg:"7,omitempty"`
 	// Seq is that of the last heartbeat that changed this record.
-	Seq int64 `cbor:"8,keyasint,omitzero"`
+	Seq int64 `msg:"8,omitempty"`
 	// ChangedEvent is the number under which masters hear of State.
-	ChangedEvent int64 `cbor:"9,keyasint,omitzero"`
+	ChangedEvent int64 `msg:"9,omitempty"`
 }
 
 // Drain is an order to empty a node.
 type Drain struct {
-	Reason   string `cbor:"1,keyasint,omitzero"`
-	Deadline Time   `cbor:"2,keyasint,omitzero"` // never, if zero
+	Reason   string `msg:"1,omitempty"`
+	Deadline Time   `msg:"2,omitempty"` // never, if zero
 }

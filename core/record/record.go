@@ -1,6 +1,7 @@
 // Package record defines what a cluster remembers: plain values with no behaviour of their own.
 //
-// The numbers in the struct tags are the stored format. Never change or reuse one.
+// The numbers in the struct tags are the stored format. Never change or reuse one,
+// and run `make generate-go` after adding one.
 // Slices, maps and pointers inside a record are shared between copies and never modified.
 package record
 
@@ -9,6 +10,11 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
 )
+
+//go:generate go tool msgp -io=false -tests=false -o msgp.gen.go -file .
+//msgp:tuple AskKey Raise Heading
+//msgp:binmarshal taskset.Set
+//msgp:ignore Snapshot Caller AppFilter ContainerFilter
 
 // Time is an instant in milliseconds since 1970. Zero means never.
 type Time int64
@@ -32,57 +38,57 @@ func (t Time) UTC() time.Time {
 
 // Counters are the cluster's sequences, each at the last value given out.
 type Counters struct {
-	Epoch     int64 `cbor:"1,keyasint,omitzero"`
-	App       int64 `cbor:"2,keyasint,omitzero"`
-	Container int64 `cbor:"3,keyasint,omitzero"`
-	Event     int64 `cbor:"4,keyasint,omitzero"`
-	Audit     int64 `cbor:"5,keyasint,omitzero"`
+	Epoch     int64 `msg:"1,omitempty"`
+	App       int64 `msg:"2,omitempty"`
+	Container int64 `msg:"3,omitempty"`
+	Event     int64 `msg:"4,omitempty"`
+	Audit     int64 `msg:"5,omitempty"`
 }
 
 // Config is the configuration in force.
 type Config struct {
-	Text string `cbor:"1,keyasint,omitzero"`
+	Text string `msg:"1,omitempty"`
 	// FileText is what the server's --config file held when a server last started with it,
 	// so that the next can tell whether the file has been edited since.
-	FileText string `cbor:"2,keyasint,omitzero"`
-	FilePath string `cbor:"3,keyasint,omitzero"`
+	FileText string `msg:"2,omitempty"`
+	FilePath string `msg:"3,omitempty"`
 	// ChangedAt is when Text was applied by hand, or written to the file.
-	ChangedAt Time `cbor:"4,keyasint,omitzero"`
+	ChangedAt Time `msg:"4,omitempty"`
 }
 
 // Retention bounds history. Live work is never trimmed.
 type Retention struct {
-	EndedBefore   Time `cbor:"1,keyasint,omitzero"` // drop what ended earlier
-	MaxApps       int  `cbor:"2,keyasint,omitzero"`
-	MaxContainers int  `cbor:"3,keyasint,omitzero"`
-	MaxAudit      int  `cbor:"4,keyasint,omitzero"`
+	EndedBefore   Time `msg:"1,omitempty"` // drop what ended earlier
+	MaxApps       int  `msg:"2,omitempty"`
+	MaxContainers int  `msg:"3,omitempty"`
+	MaxAudit      int  `msg:"4,omitempty"`
 }
 
 // Batch is the changes that a Store saves together or not at all.
 // Within a batch, removals apply after additions.
 type Batch struct {
-	Counters    *Counters    `cbor:"1,keyasint,omitempty"`
-	Config      *Config      `cbor:"2,keyasint,omitempty"`
-	Credentials *Credentials `cbor:"3,keyasint,omitempty"`
+	Counters    *Counters    `msg:"1,omitempty"`
+	Config      *Config      `msg:"2,omitempty"`
+	Credentials *Credentials `msg:"3,omitempty"`
 
-	Submissions []Submitted `cbor:"4,keyasint,omitempty"`
-	Apps        []App       `cbor:"5,keyasint,omitempty"` // a settled one takes its asks away with it
-	Tasks       []Tasks     `cbor:"6,keyasint,omitempty"`
-	Asks        []Ask       `cbor:"7,keyasint,omitempty"`
-	AskCounts   []AskCount  `cbor:"8,keyasint,omitempty"`
+	Submissions []Submitted `msg:"4,omitempty"`
+	Apps        []App       `msg:"5,omitempty"` // a settled one takes its asks away with it
+	Tasks       []Tasks     `msg:"6,omitempty"`
+	Asks        []Ask       `msg:"7,omitempty"`
+	AskCounts   []AskCount  `msg:"8,omitempty"`
 
-	Containers []Container     `cbor:"9,keyasint,omitempty"`  // live, or completed but not yet confirmed
-	Completed  []Container     `cbor:"10,keyasint,omitempty"` // enter history; each appears here once
-	Forgotten  []ids.Container `cbor:"11,keyasint,omitempty"` // leave the live set, if they are in it
+	Containers []Container     `msg:"9,omitempty"`  // enter the live set, or change in it
+	Completed  []Container     `msg:"10,omitempty"` // enter history, each once, and stand for what the live set has of them
+	Forgotten  []ids.Container `msg:"11,omitempty"` // leave the live set, if they are in it
 
-	Nodes        []Node   `cbor:"12,keyasint,omitempty"`
-	RemovedNodes []string `cbor:"13,keyasint,omitempty"`
+	Nodes        []Node   `msg:"12,omitempty"`
+	RemovedNodes []string `msg:"13,omitempty"`
 
-	Receipts        []Receipt `cbor:"14,keyasint,omitempty"`
-	ExpiredReceipts []ids.App `cbor:"15,keyasint,omitempty"`
+	Receipts        []Receipt `msg:"14,omitempty"`
+	ExpiredReceipts []ids.App `msg:"15,omitempty"`
 
-	Audit []AuditEntry `cbor:"16,keyasint,omitempty"`
-	Trim  *Retention   `cbor:"17,keyasint,omitempty"`
+	Audit []AuditEntry `msg:"16,omitempty"`
+	Trim  *Retention   `msg:"17,omitempty"`
 }
 
 // IsEmpty reports whether there is nothing to save.

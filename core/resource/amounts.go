@@ -9,6 +9,8 @@ import (
 	"strings"
 )
 
+//go:generate go tool msgp -io=false -tests=false -o msgp.gen.go
+
 // The names of the resources that every cluster knows.
 const (
 	Memory = "memory"
@@ -23,9 +25,9 @@ const Unit = 1000
 // Amounts is a size with its resources named. It is what callers state and
 // what is stored. Custom is shared between copies and never modified.
 type Amounts struct {
-	MemoryMiB  int64            `cbor:"1,keyasint,omitzero"`
-	MilliCores int64            `cbor:"2,keyasint,omitzero"`
-	Custom     map[string]int64 `cbor:"3,keyasint,omitempty"` // thousandths, without zeros
+	MemoryMiB  int64            `msg:"1,omitempty"`
+	MilliCores int64            `msg:"2,omitempty"`
+	Custom     map[string]int64 `msg:"3,omitempty"` // thousandths, without zeros
 }
 
 // Milli converts a count to thousandths. A positive count never becomes zero.

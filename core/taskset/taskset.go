@@ -7,9 +7,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
+//go:generate go tool msgp -io=false -tests=false -o msgp.gen.go
+//msgp:tuple Range
+//msgp:ignore Set
+
 // Range is the indexes from Start up to, but not including, End.
 type Range struct {
-	_     struct{} `cbor:",toarray"`
 	Start int
 	End   int
 }

@@ -6,14 +6,15 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"math"
 	"sync"
-
-	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
+
+//go:generate go tool msgp -io=false -tests=false -o msgp.gen.go -unexported
+//msgp:maps binkeys
+//msgp:ignore header Cursor segment
 
 // kind says what an entry records. The numbers are the stored format.
 type kind uint8
@@ -29,19 +30,19 @@ const (
 
 // entry is one record of a journal.
 type entry struct {
-	Kind      kind          `cbor:"1,keyasint"`
-	Container ids.Container `cbor:"2,keyasint,omitzero"`
-	Task      *int          `cbor:"3,keyasint,omitzero"`
-	IsMaster  bool          `cbor:"4,keyasint,omitzero"`
-	Name      string        `cbor:"5,keyasint,omitzero"`
-	Offset    int64         `cbor:"6,keyasint,omitzero"`
-	Length    int64         `cbor:"7,keyasint,omitzero"`
-	BlockSum  uint32        `cbor:"8,keyasint,omitzero"` // the checksum of the bytes in the block
-	Reason    record.Reason `cbor:"9,keyasint,omitzero"`
+	Kind      kind          `msg:"1"`
+	Container ids.Container `msg:"2"`
+	Task      *int          `msg:"3,omitempty"`
+	IsMaster  bool          `msg:"4,omitempty"`
+	Name      string        `msg:"5,omitempty"`
+	Offset    int64         `msg:"6,omitempty"`
+	Length    int64         `msg:"7,omitempty"`
+	BlockSum  uint32        `msg:"8,omitempty"` // the checksum of the bytes in the block
+	Reason    record.Reason `msg:"9,omitempty"`
 
 	// A checkpoint holds how far each log of each running container has come.
 	// The set of completed containers follows it, as a Roaring bitmap.
-	Running map[int64]map[string]int64 `cbor:"10,keyasint,omitempty"`
+	Running map[int64]map[string]int64 `msg:"10,omitempty"`
 }
 
 func entryOf(k kind, c *record.Container) entry {
@@ -51,7 +52,7 @@ func entryOf(k kind, c *record.Container) entry {
 // isStreamed reports whether a log is part of its application's stream.
 func isStreamed(name string) bool { return name == "stdout" || name == "stderr" }
 
-// A frame is a header, an entry in CBOR, and then any data. The header has a checksum of its own and
+// A frame is a header, an entry in MessagePack, and then any data. The header has a checksum of its own and
 // names the container, so that a reader can pass over a frame without reading the rest.
 type header struct {
 	bodySum             uint32
@@ -67,20 +68,14 @@ var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli()) }
 
-var decoding = sync.OnceValue(func() cbor.DecMode {
-	mode, err := cbor.DecOptions{MaxMapPairs: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode()
-	if err != nil {
-		panic(err)
-	}
-	return mode
-})
-
 func appendFrame(buffer *bytes.Buffer, e *entry, data []byte) {
 	start := buffer.Len()
 	buffer.Write(make([]byte, headerSize))
-	if err := cbor.MarshalToBuffer(e, buffer); err != nil {
+	encoded, err := e.MarshalMsg(buffer.AvailableBuffer())
+	if err != nil {
 		panic(err) // every entry can be encoded
 	}
+	buffer.Write(encoded)
 	buffer.Write(data)
 	frame := buffer.Bytes()[start:]
 	binary.BigEndian.PutUint32(frame[4:], checksum(frame[headerSize:]))

@@ -65,7 +65,10 @@ func (r *segmentReader) frameAt(offset int64, h header) (frame, error) {
 		return frame{}, err
 	}
 	f := frame{data: body[h.entrySize:]}
-	if checksum(body) != h.bodySum || decoding().Unmarshal(body[:h.entrySize], &f.entry) != nil {
+	if checksum(body) != h.bodySum {
+		return frame{}, errDamaged
+	}
+	if _, err := f.entry.UnmarshalMsg(body[:h.entrySize]); err != nil {
 		return frame{}, errDamaged
 	}
 	return f, nil

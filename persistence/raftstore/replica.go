@@ -125,9 +125,10 @@ func (r *replica) Apply(entry *raft.Log) any {
 		// Its server lost an election and won a later one, so the batch builds on a stale state.
 		return errDeposed
 	}
-	batch, err := persistence.DecodeBatch(entry.Data[numberSize:])
+	var batch record.Batch
+	_, err := batch.UnmarshalMsg(entry.Data[numberSize:])
 	if err == nil {
-		err = r.db.Load().SaveAt(entry.Index, batch)
+		err = r.db.Load().SaveAt(entry.Index, &batch)
 	}
 	if err != nil {
 		r.fail(err)

@@ -1,7 +1,6 @@
 package raftstore
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
@@ -67,11 +66,11 @@ func (t *Term) Save(batch *record.Batch) error {
 	if batch.IsEmpty() {
 		return t.confirm()
 	}
-	entry := bytes.NewBuffer(binary.BigEndian.AppendUint64(nil, t.Number))
-	if err := persistence.EncodeBatch(entry, batch); err != nil {
+	entry, err := batch.MarshalMsg(binary.BigEndian.AppendUint64(nil, t.Number))
+	if err != nil {
 		return err
 	}
-	if applied := t.node.raft.Apply(entry.Bytes(), 0); applied.Error() != nil || applied.Response() != nil {
+	if applied := t.node.raft.Apply(entry, 0); applied.Error() != nil || applied.Response() != nil {
 		return errDeposed
 	}
 	return nil

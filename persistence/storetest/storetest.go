@@ -23,6 +23,7 @@ func Run(t *testing.T, open Opener) {
 		"a new store is empty":                   startsEmpty,
 		"every kind of record outlasts a stop":   keepsEveryKind,
 		"the last save wins":                     overwrites,
+		"a completion replaces the live record":  completesInPlace,
 		"removals follow additions":              removesAfterAdding,
 		"a settled application is history":       settles,
 		"what is missing is not found":           reportsMissing,
@@ -128,6 +129,16 @@ func overwrites(t *testing.T, s *subject) {
 	assert.Equal(t, record.Counters{Event: 10}, snapshot.Counters)
 	assert.Equal(t, *EveryKind().Config, snapshot.Config)
 	assert.Equal(t, []record.Container{last, Container(1, 3)}, snapshot.Containers)
+}
+
+func completesInPlace(t *testing.T, s *subject) {
+	s.save(record.Batch{Containers: []record.Container{Container(1, 2), Container(1, 3), Container(1, 5)}})
+	s.save(record.Batch{Completed: []record.Container{Completed(1, 1), Completed(1, 3), Completed(1, 4), Completed(1, 6)}})
+	unconfirmed := []record.Container{Container(1, 2), Completed(1, 3), Container(1, 5)}
+	assert.Equal(t, unconfirmed, s.reload().Containers)
+
+	s.save(record.Batch{Trim: &record.Retention{MaxContainers: 1}})
+	assert.Equal(t, unconfirmed, s.reload().Containers, "a completion outlasts history until it is forgotten")
 }
 
 func removesAfterAdding(t *testing.T, s *subject) {
