@@ -2,7 +2,9 @@ package persistence
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"hash/fnv"
 	"os"
 	"slices"
@@ -98,6 +100,32 @@ func readMeta(file *os.File, offset, fileSize uint64) (meta, error) {
 		return meta{}, damagef("there is no valid header at byte %d", offset)
 	}
 	return m, nil
+}
+
+// CheckPages says what is wrong with the tree of any bbolt file that is not being written, before bbolt panics on it.
+func CheckPages(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	err = walkAll(file)
+	if found, ok := errors.AsType[*damage](err); ok {
+		found.path = path
+	}
+	return err
+}
+
+func walkAll(file *os.File) error {
+	pages, err := openPages(file)
+	if err != nil {
+		return err
+	}
+	buckets, err := pages.buckets()
+	for _, b := range buckets {
+		err = cmp.Or(err, pages.walkBucket(b, func(element) error { return nil }))
+	}
+	return err
 }
 
 // buckets returns the top-level buckets by name.

@@ -58,7 +58,7 @@ func ReadIdentity(dataDir string) (identity Identity, err error) {
 	return identity, nil
 }
 
-// Save makes the data directory that of a member.
+// Save makes the data directory that of a new member.
 func (i Identity) Save(dataDir string) error {
 	text, err := json.Marshal(i)
 	if err != nil {
@@ -66,6 +66,9 @@ func (i Identity) Save(dataDir string) error {
 	}
 	dir := filepath.Join(dataDir, DirName)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := createLog(dataDir); err != nil {
 		return err
 	}
 	if err := renameio.WriteFile(identityPath(dataDir), text, 0o600, renameio.WithTempDir(dir)); err != nil {

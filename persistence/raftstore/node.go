@@ -73,7 +73,7 @@ func Open(options Options) (_ *Node, err error) {
 		return nil, err
 	}
 	n.closers = append(n.closers, n.replica.close)
-	log, err := openLog(options.DataDir)
+	log, err := openMembersLog(options.DataDir)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +97,7 @@ func Open(options Options) (_ *Node, err error) {
 	}
 	n.closers = append(n.closers, func() error { return n.raft.Shutdown().Error() })
 	n.raft.RegisterObserver(raft.NewObserver(nil, false, n.observe))
+	go n.failWhenRemoved()
 	return n, nil
 }
 
@@ -150,7 +151,7 @@ func (n *Node) CurrentTerm() uint64 { return n.raft.CurrentTerm() }
 // Credentials returns the keys and tokens in this server's database, which may be behind the cluster.
 func (n *Node) Credentials() *record.Credentials { return n.replica.credentials.Load() }
 
-// Failed ends, with a cause, if the database is damaged, or it or the log cannot be written. The server is then of no use to its cluster.
+// Failed ends, with a cause, if the database is damaged, it or the log cannot be written, or the server has been removed.
 func (n *Node) Failed() context.Context { return n.replica.failed }
 
 // Close stops the server's part in the cluster.
@@ -159,7 +160,7 @@ func (n *Node) Close() (err error) {
 		err = errors.Join(err, release())
 	}
 	if n.replica != nil && n.replica.failed.Err() != nil {
-		return fmt.Errorf("this server has left its cluster until it is started again: %w", context.Cause(n.replica.failed))
+		return fmt.Errorf("this server has stopped serving its cluster: %w", context.Cause(n.replica.failed))
 	}
 	return err
 }

@@ -42,7 +42,7 @@ func open(t *testing.T, options Options) *Node {
 	options.Log = slog.New(slog.DiscardHandler)
 	node, err := Open(options)
 	require.NoError(t, err)
-	node.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { node.ServeStatus(w) }))
+	node.Serve(http.HandlerFunc(node.ServeStatus))
 	return node
 }
 
@@ -280,4 +280,44 @@ func TestADamagedMemberLeavesAndIsToldToJoinAgain(t *testing.T) {
 	assert.ErrorContains(t, first.Close(), advice)
 	_, err = openReplica(dir)
 	assert.ErrorContains(t, err, advice)
+}
+
+func TestAMemberWithoutItsLogDoesNotStartButCanBeDetached(t *testing.T) {
+	t.Parallel()
+	first := founder(t, t.TempDir())
+	require.NoError(t, first.term(t).Save(counters(1)))
+	require.NoError(t, first.stop())
+	options, path := first.options, logPath(first.dir)
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	clear(content[2*os.Getpagesize():])
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+	_, err = Open(options)
+	require.ErrorContains(t, err, path+" is damaged")
+
+	require.NoError(t, os.Remove(path))
+	_, err = Open(options)
+	require.ErrorContains(t, err, "log is lost")
+	require.NoError(t, Detach(first.dir, t.TempDir()))
+	saved, err := founder(t, first.dir).term(t).Load()
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, saved.Counters.App)
+}
+
+func TestARemovedServerLearnsOfIt(t *testing.T) {
+	t.Parallel()
+	first := founder(t, t.TempDir())
+	first.term(t)
+	dir, port := t.TempDir(), listen(t)
+	identity := Identity{ID: NewID(), Address: port.Address, Trust: first.options.Identity.Trust}
+	require.NoError(t, identity.Save(dir))
+	second := open(t, Options{DataDir: dir, Identity: identity, Port: port})
+	_, err := first.Add(identity.ID, identity.Address)
+	require.NoError(t, err)
+	require.Eventually(t, second.Votes, patience, interval)
+	require.NoError(t, second.Failed().Err())
+
+	require.NoError(t, first.Remove(identity.ID))
+	require.Eventually(t, func() bool { return second.Failed().Err() != nil }, patience, interval)
+	assert.ErrorContains(t, second.Close(), "has been removed")
 }

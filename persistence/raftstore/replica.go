@@ -23,6 +23,8 @@ import (
 // A mark, which stands for the database in a snapshot, is the index that the database had reached.
 const numberSize = 8
 
+const joinAgain = "take the server out with `bobbin servers remove`, and join it again with an empty --data directory"
+
 // replica is Raft's state machine: this server's database.
 type replica struct {
 	path        string
@@ -110,8 +112,7 @@ func (r *replica) reachSnapshot() error {
 	if err := binary.Read(content, binary.BigEndian, &mark); err != nil || r.applied >= mark {
 		return err
 	}
-	return fmt.Errorf("the database %s is older than this server's log, so it was replaced or removed: "+
-		"take the server out with `bobbin servers remove`, and join it again with an empty --data directory", r.path)
+	return fmt.Errorf("the database %s is older than this server's log, so it was replaced or removed: %s", r.path, joinAgain)
 }
 
 // Apply saves one entry. After a failure it saves no more, since none may be left out.

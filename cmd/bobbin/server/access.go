@@ -21,12 +21,8 @@ func (s *Server) secure(ctx context.Context, options Options, port *endpoint) er
 	if err := makeFirstKeys(ctx, s.api.Engine); err != nil {
 		return err
 	}
-	s.api.Authority = &auth.Authority{Credentials: s.api.Engine.Credentials, CA: func() string { return "" }, Now: time.Now}
-	if options.CertFile != "" {
-		return nil
-	}
-	own, err := port.useCA(func() []byte { return s.api.Engine.Credentials().CA }, options)
-	s.api.Authority.CA = func() string { return own.CA().Fingerprint() }
+	ca, err := port.useCA(func() []byte { return s.api.Engine.Credentials().CA }, options)
+	s.api.Authority = &auth.Authority{Credentials: s.api.Engine.Credentials, CA: ca, Now: time.Now}
 	return err
 }
 
@@ -46,15 +42,21 @@ func makeFirstKeys(ctx context.Context, e *engine.Engine) error {
 	})
 }
 
-func (e *endpoint) useCA(saved func() []byte, options Options) (*certs.Own, error) {
-	if !e.needsTLS(options.Names) {
-		return certs.Follow(saved, "", options.Log)
+// useCA serves under the cluster's own CA, where that is needed. It returns a function that takes up
+// any replacement of the CA and gives its fingerprint, which is empty with the operator's certificate.
+func (e *endpoint) useCA(saved func() []byte, options Options) (fingerprint func() string, err error) {
+	if options.CertFile != "" {
+		return func() string { return "" }, nil
 	}
-	own, err := certs.Follow(saved, filepath.Join(options.DataDir, "ca.pem"), options.Log)
-	if err == nil {
+	isServed, file := e.needsTLS(options.Names), ""
+	if isServed {
+		file = filepath.Join(options.DataDir, "ca.pem")
+	}
+	own, err := certs.Follow(saved, file, options.Log)
+	if err == nil && isServed {
 		e.tls, err = certs.Serving(own.CA, options.Names)
 	}
-	return own, err
+	return func() string { return own.CA().Fingerprint() }, err
 }
 
 // JoinToken issues a short-lived join token, for a node in this process.

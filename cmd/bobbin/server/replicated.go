@@ -57,7 +57,8 @@ func (s *Server) startReplicated(ctx context.Context, from origin) error {
 	if err := r.catchUp(ctx, identity.Address); err != nil {
 		return err
 	}
-	if err := r.secure(); err != nil {
+	ca, err := r.port.useCA(func() []byte { return r.node.Credentials().CA }, r.Options)
+	if err != nil {
 		return err
 	}
 
@@ -66,7 +67,10 @@ func (s *Server) startReplicated(ctx context.Context, from origin) error {
 	s.inBackground(func(ctx context.Context) { r.leadWhenElected(ctx, firstTerm) })
 	s.serve(r.port, r.relay)
 	s.onClose(r.node.StepDown)
-	s.keepAdminToken(func(ctx context.Context) (string, error) { return r.renewAdminToken(ctx, 0) })
+	s.keepAdminToken(func(ctx context.Context) (string, error) {
+		ca() // so that ca.pem changes with the token that pins it
+		return r.renewAdminToken(ctx, 0)
+	})
 	if !s.IsOneOfSeveral {
 		return r.startAlone(ctx, firstTerm)
 	}
@@ -128,7 +132,7 @@ func (r *replicated) servePeers(address string, standby *handlers.Server) (err e
 		case request.URL.Path == errandPath:
 			r.serveErrand(w, request)
 		default:
-			r.node.ServeStatus(w)
+			r.node.ServeStatus(w, request)
 		}
 	}))
 	return nil
@@ -159,12 +163,4 @@ func (r *replicated) await(ctx context.Context, address string, isDone func() bo
 		}
 	}
 	return nil
-}
-
-func (r *replicated) secure() error {
-	if r.CertFile != "" {
-		return nil
-	}
-	_, err := r.port.useCA(func() []byte { return r.node.Credentials().CA }, r.Options)
-	return err
 }

@@ -1,12 +1,18 @@
 package server
 
 import (
+	"bytes"
 	"io"
+	"log/slog"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/handlers/events"
+	"github.com/bobbin-cluster/bobbin/handlers/output"
 )
 
 func TestMetricsOutlastAnEngineThatRefusesCalls(t *testing.T) {
@@ -33,4 +39,15 @@ func TestMetricsOutlastAnEngineThatRefusesCalls(t *testing.T) {
 	metrics := get("/metrics", http.StatusOK)
 	assert.Contains(t, metrics, "\nbobbin_ready 0\n")
 	assert.NotContains(t, metrics, "bobbin_nodes")
+}
+
+func TestALostNodeIsLogged(t *testing.T) {
+	var log bytes.Buffer
+	watched := &watchedStore{tracker: events.NewTracker(&record.Snapshot{})}
+	watched.api = newServer(origin{Options: Options{Log: slog.New(slog.NewTextHandler(&log, nil))}, tokenFile: &tokenFile{}}).api
+	watched.api.Output = new(output.Store)
+	for _, state := range []record.NodeState{record.NodeRunning, record.NodeLost} {
+		watched.observe(&record.Batch{Nodes: []record.Node{{Machine: record.Machine{Name: "worker"}, State: state}}})
+	}
+	assert.Regexp(t, `^\S+ level=WARN msg="a node changed state" node=worker state=LOST\n$`, log.String())
 }
