@@ -177,6 +177,9 @@ func TestAShellNeverReadsALineAsCode(t *testing.T) {
 		{"sh", "-c", `: "it's" \" '"'; printf %s {}`},
 		{"sh", "-c", `printf %s "$1"`, "sh", "{}"},
 		{"sh", "-c", `printf %s "$BOBBIN_TASK_LINE"`},
+		{"sh", "-c", `printf %s "$0"`},
+		{"sh", "-c", `printf %s "$1"`},
+		{"sh", "-c", `printf %s "$@"`, "sh"},
 	} {
 		launch := lineLaunch(t, line, command...)
 		cmd := exec.Command(launch.Command[0], launch.Command[1:]...)

@@ -23,11 +23,15 @@ var (
 // In a shell's script {} becomes a quoted variable, so that the shell never reads the line as code.
 func LineCommand(command []string) ([]string, error) {
 	command = slices.Clone(command)
+	shell, at := findScript(command)
 	if !mentions(command, linePlaceholder) && !mentions(command, lineVariable) {
+		if at == len(command)-1 && slices.Contains(shells, shell) {
+			command = append(command, linePlaceholder) // the first word after a script is its $0, which would leave $1 empty
+		}
 		return append(command, linePlaceholder), nil
 	}
 	// A script that is {} alone asks for the lines to be run as commands.
-	if shell, at := findScript(command); at >= 0 && command[at] != linePlaceholder && mentions(command[at:at+1], linePlaceholder) {
+	if at >= 0 && command[at] != linePlaceholder && mentions(command[at:at+1], linePlaceholder) {
 		if !slices.Contains(shells, shell) || slices.ContainsFunc(nestedSyntax, func(s string) bool { return strings.Contains(command[at], s) }) {
 			return nil, errors.New(`{} cannot be quoted safely in this shell script: write "$` + lineVariable + `" in its place`)
 		}
