@@ -76,13 +76,13 @@ type packer struct {
 
 // add stores a link to a file as that file. A link to a directory, a pipe or a socket has no content to store.
 func (p *packer) add(name string) error {
-	if !p.after.IsZero() && p.lastChange(name).UnixMilli() <= p.after.UnixMilli() {
+	if p.isOld(name) {
 		return nil
 	}
 	if info, err := p.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return nil
 	}
-	file, err := p.OpenFile(name)
+	file, err := p.openFile(name)
 	if err != nil {
 		p.skip(name, err)
 		return nil
@@ -104,6 +104,15 @@ func (p *packer) add(name string) error {
 	}
 	p.files++
 	return nil
+}
+
+// isOld compares in milliseconds, which is all that the server keeps.
+func (p *packer) isOld(name string) bool {
+	if p.after.IsZero() {
+		return false
+	}
+	changed := p.lastChange(name)
+	return !changed.IsZero() && changed.UnixMilli() <= p.after.UnixMilli()
 }
 
 func (p *packer) Write(content []byte) (int, error) {

@@ -67,3 +67,14 @@ func TestAPatternThatLeadsOutsideIsNoEmptyMatch(t *testing.T) {
 	assert.Equal(t, []string{"file"}, names)
 	assert.NoError(t, skipped)
 }
+
+func TestAnAbsoluteLinkThatStaysInsideIsFollowed(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "epoch9"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "epoch9", "model"), nil, 0o600))
+	require.NoError(t, os.Symlink(filepath.Join(dir, "epoch9", "model"), filepath.Join(dir, "best")))
+	require.NoError(t, os.Symlink(filepath.Join(dir, "epoch9"), filepath.Join(dir, "latest")))
+	names, skipped := pack(t, dir, collect.Choice{Patterns: []string{"b*", "latest/*"}, After: time.Unix(1, 0)})
+	assert.Equal(t, []string{"best", "latest/model"}, names)
+	assert.NoError(t, skipped)
+}

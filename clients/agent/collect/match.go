@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -15,56 +16,45 @@ import (
 
 const maxMatches = 1_000_000
 
-// Tree reads a directory that a container has filled. No link leads out of it, and no named pipe holds its reader up.
-type Tree struct{ Root *os.Root }
-
-// Open makes a tree an [fs.FS].
-func (t Tree) Open(name string) (fs.File, error) { return t.OpenFile(name) }
-
-// Stat follows links, and opens nothing.
-func (t Tree) Stat(name string) (fs.FileInfo, error) { return t.Root.Stat(name) }
-
-// OpenFile opens for reading.
-func (t Tree) OpenFile(name string) (*os.File, error) {
-	return t.Root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-}
-
-// lastChange is the later of a link's and its target's. Unlike the time of modification, no program can set it back.
-func (t Tree) lastChange(name string) (last time.Time) {
-	for _, stat := range []func(string) (fs.FileInfo, error){t.Root.Lstat, t.Root.Stat} {
-		if info, err := stat(name); err == nil {
-			last = latest(last, changeTime(info))
-		}
-	}
-	return last
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
 // matcher finds the files that patterns name.
 type matcher struct {
-	Tree
+	tree     Tree
 	answered func()
 	seen     map[string]bool
 	skipped  error
 }
 
-func (m *matcher) Open(name string) (fs.File, error) {
+func (m *matcher) Open(name string) (fs.File, error) { return m.openFile(name) }
+
+func (m *matcher) Stat(name string) (fs.FileInfo, error) {
+	return inside(m.tree.Root, name, m.tree.Stat)
+}
+
+func (m *matcher) openFile(name string) (*os.File, error) {
 	defer m.answered()
-	return m.Tree.Open(name)
+	return inside(m.tree.Root, name, m.tree.OpenFile)
+}
+
+// inside lets a root's method follow an absolute link that stays in the root, which by itself it refuses.
+func inside[T any](root *os.Root, name string, method func(string) (T, error)) (T, error) {
+	found, err := method(name)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return found, err
+	}
+	dir, dirErr := filepath.EvalSymlinks(root.Name())
+	target, targetErr := filepath.EvalSymlinks(filepath.Join(root.Name(), name))
+	if relative, relErr := filepath.Rel(dir, target); errors.Join(dirErr, targetErr, relErr) == nil && filepath.IsLocal(relative) {
+		return method(relative)
+	}
+	return found, err
 }
 
 // walk visits each match that is not a directory once.
 func (m *matcher) walk(dir string, patterns []string, visit func(name string) error) (err error) {
-	if m.Root, err = os.OpenRoot(dir); err != nil {
+	if m.tree.Root, err = os.OpenRoot(dir); err != nil {
 		return err
 	}
-	defer m.Root.Close()
+	defer m.tree.Root.Close()
 	m.seen = map[string]bool{}
 	for _, pattern := range patterns {
 		pattern = path.Clean(pattern)
@@ -107,4 +97,21 @@ func (m *matcher) skip(name string, err error) {
 		err = pathErr.Err
 	}
 	m.skipped = cmp.Or(m.skipped, fmt.Errorf("%.200q was left out: %w", name, err))
+}
+
+// lastChange is the later of a link's and its target's. Unlike the time of modification, no program can set it back.
+func (m *matcher) lastChange(name string) (last time.Time) {
+	for _, stat := range []func(string) (fs.FileInfo, error){m.tree.Root.Lstat, m.Stat} {
+		if info, err := stat(name); err == nil {
+			last = latest(last, changeTime(info))
+		}
+	}
+	return last
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

@@ -154,23 +154,23 @@ func (d *Draft) shipOne(path string, isArchive bool) (api.File, error) {
 
 // pack gives the same bytes for as long as the directory does not change.
 func pack(to io.Writer, dir string) error {
-	if err := filepath.WalkDir(dir, refuseSpecialFile); err != nil {
+	tree := os.DirFS(dir)
+	// This names what tar would refuse without a name.
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+			return fmt.Errorf("%s is a socket, pipe or device: move it away, or ship the other files by name", filepath.Join(dir, name))
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	buffered := bufio.NewWriter(to)
 	packed := tar.NewWriter(buffered)
-	if err := packed.AddFS(os.DirFS(dir)); err != nil {
+	if err := packed.AddFS(tree); err != nil {
 		return err
 	}
 	return errors.Join(packed.Close(), buffered.Flush())
-}
-
-// refuseSpecialFile names what tar would refuse without a name.
-func refuseSpecialFile(path string, entry fs.DirEntry, err error) error {
-	if err == nil && entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
-		return fmt.Errorf("%s is a socket, pipe or device: move it away, or ship the other files by name", path)
-	}
-	return err
 }
 
 // Upload sends the files that the server does not have yet.

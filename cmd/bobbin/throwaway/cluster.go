@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent"
+	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 	"github.com/bobbin-cluster/bobbin/clients/pretend"
@@ -164,5 +165,5 @@ func (c *Cluster) Close() error {
 	if c.server != nil {
 		err = errors.Join(err, c.server.Close())
 	}
-	return errors.Join(err, os.RemoveAll(c.Dir))
+	return errors.Join(err, workspace.RemoveAll(c.Dir))
 }
