@@ -321,3 +321,17 @@ func TestARemovedServerLearnsOfIt(t *testing.T) {
 	require.Eventually(t, func() bool { return second.Failed().Err() != nil }, patience, interval)
 	assert.ErrorContains(t, second.Close(), "has been removed")
 }
+
+func TestASpoiltEntryIsNeverSaved(t *testing.T) {
+	t.Parallel()
+	r, err := openReplica(t.TempDir())
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, r.close()) }()
+	entry, err := encodeEntry(1, &record.Batch{Config: &record.Config{Text: "sound"}})
+	require.NoError(t, err)
+	assert.NotNil(t, r.Apply(&raft.Log{Index: 1, Term: 1, Data: bytes.Replace(entry, []byte("sound"), []byte("wrong"), 1)}))
+	require.ErrorContains(t, context.Cause(r.failed), "fails its checksum")
+	saved, err := r.db.Load().Load()
+	require.NoError(t, err)
+	assert.Empty(t, saved.Config.Text)
+}

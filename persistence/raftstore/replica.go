@@ -19,10 +19,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/persistence"
 )
 
-// An entry is the number of the term whose engine made it, and then the batch.
-// A mark, which stands for the database in a snapshot, is the index that the database had reached.
-const numberSize = 8
-
 const joinAgain = "take the server out with `bobbin servers remove`, and join it again with an empty --data directory"
 
 // replica is Raft's state machine: this server's database.
@@ -105,7 +101,7 @@ func (r *replica) reachSnapshot() error {
 		return err
 	}
 	defer content.Close()
-	if meta.Size != numberSize { // it was received, and a crash may have come before it was installed
+	if meta.Size != markSize { // it was received, and a crash may have come before it was installed
 		return r.Restore(content)
 	}
 	var mark uint64
@@ -122,16 +118,16 @@ func (r *replica) Apply(entry *raft.Log) any {
 		return errDeposed
 	case entry.Index <= r.applied:
 		return nil
-	case binary.BigEndian.Uint64(entry.Data) != entry.Term:
-		// Its server lost an election and won a later one, so the batch builds on a stale state.
+	}
+	term, batch, err := decodeEntry(entry.Data)
+	if err != nil {
+		r.fail(lostLog(fmt.Errorf("entry %d of %s: %w", entry.Index, logPath(filepath.Dir(r.path)), err)))
 		return errDeposed
 	}
-	var batch record.Batch
-	_, err := batch.UnmarshalMsg(entry.Data[numberSize:])
-	if err == nil {
-		err = r.db.Load().SaveAt(entry.Index, &batch)
+	if term != entry.Term { // its server lost an election and won a later one, so the batch builds on a stale state
+		return errDeposed
 	}
-	if err != nil {
+	if err := r.db.Load().SaveAt(entry.Index, batch); err != nil {
 		r.fail(err)
 		return errDeposed
 	}
@@ -159,7 +155,10 @@ func (r *replica) Restore(database io.ReadCloser) error {
 	return err
 }
 
+// A mark stands for the database in a snapshot. It is the index that the database had reached.
 type mark uint64
+
+const markSize = 8
 
 func (m mark) Persist(sink raft.SnapshotSink) error {
 	if err := binary.Write(sink, binary.BigEndian, uint64(m)); err != nil {
@@ -178,7 +177,7 @@ type snapshots struct {
 
 func (s snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, content, err := s.FileSnapshotStore.Open(id)
-	if err != nil || meta.Size != numberSize {
+	if err != nil || meta.Size != markSize {
 		return meta, content, err
 	}
 	_ = content.Close()

@@ -2,7 +2,6 @@ package raftstore
 
 import (
 	"context"
-	"encoding/binary"
 	"io"
 	"slices"
 	"time"
@@ -66,7 +65,7 @@ func (t *Term) Save(batch *record.Batch) error {
 	if batch.IsEmpty() {
 		return t.confirm()
 	}
-	entry, err := batch.MarshalMsg(binary.BigEndian.AppendUint64(nil, t.Number))
+	entry, err := encodeEntry(t.Number, batch)
 	if err != nil {
 		return err
 	}
