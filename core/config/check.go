@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/resource"
@@ -104,49 +103,4 @@ func (a *Allocation) check(names resource.Names) error {
 		positive(a.Source, "patience", a.Patience),
 		positive(a.Source, "startWithin", a.StartWithin),
 	)
-}
-
-func (c *Config) checkRule(r *Rule) error {
-	if r.Reject == (r.Queue != "") {
-		return r.Source.Errorf("queue", "a rule needs either a queue or reject: true")
-	}
-	if r.Reject {
-		return nil
-	}
-	path := strings.NewReplacer("{user}", "x", "{group}", "x").Replace(r.Queue)
-	if strings.ContainsAny(path, "{}%$") {
-		return r.Source.Errorf("queue", "%.60q has an unknown variable: the variables are {user} and {group}", r.Queue)
-	}
-	if path != r.Queue {
-		return nil
-	}
-	leaves := c.Root.leaves("", nil)
-	for _, leaf := range leaves {
-		parent, onDemand := strings.CutSuffix(leaf, ".*")
-		if cut := strings.LastIndex(path, "."); onDemand && (cut < 0 && parent == RootQueue || cut > 0 && names(path[:cut], parent)) {
-			return nil
-		}
-		if names(path, leaf) {
-			return nil
-		}
-	}
-	return r.Source.Errorf("queue", "there is no leaf queue %.60q: %s", r.Queue, words.Suggest(RootQueue+"."+strings.TrimPrefix(path, RootQueue+"."), leaves))
-}
-
-// names reports whether name is the queue's path or its last parts.
-func names(name, path string) bool { return strings.HasSuffix("."+path, "."+name) }
-
-// leaves appends the paths of the leaves in q, with * for those made on demand.
-func (q *Queue) leaves(prefix string, paths []string) []string {
-	path := prefix + q.Name
-	if q.IsLeaf() {
-		return append(paths, path)
-	}
-	if q.OnDemand != nil {
-		paths = append(paths, path+".*")
-	}
-	for _, child := range q.Queues {
-		paths = child.leaves(path+".", paths)
-	}
-	return paths
 }

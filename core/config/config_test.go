@@ -75,6 +75,9 @@ func TestFaults(t *testing.T) {
 		{"placement: [{users: [ci]}]", "either a queue or reject"},
 		{"placement: [{queue: '{name}'}]", "unknown variable"},
 		{"placement: [{queue: defualt}]", `did you mean "root.default"?`},
+		{"placement: [{queue: eng}]\nqueues: [{name: a, queues: [{name: eng}]}, {name: b, queues: [{name: eng}]}]", "more than one queue is called eng"},
+		{"placement: [{queue: 'teems.{user}'}]\nqueues: [{name: teams, onDemand: {}}]", `there is no leaf queue "teems.{user}"`},
+		{"placement: [{queue: 'teams.{user}'}]\nqueues: [{name: teams}]", `there is no leaf queue "teams.{user}"`},
 	} {
 		_, err := config.Parse(c[0])
 		assert.True(t, refusal.Invalid.Is(err), c[0])

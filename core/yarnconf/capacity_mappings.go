@@ -143,7 +143,7 @@ func (m *mapper) place(subject string, item mapping, r rule) {
 		m.out.Placement = append(m.out.Placement, r)
 		return
 	}
-	m.addVariableRule(subject, r)
+	m.addVariableRule(subject, r, m.hasLeaf(r.Queue))
 	if item.Create != nil && !*item.Create {
 		m.noteCreates(subject)
 	}
@@ -161,16 +161,24 @@ func (m *mapper) place(subject string, item mapping, r rule) {
 
 // hasLeaf reports whether a path, or its last parts, name a leaf that exists or can be made.
 func (m *mapper) hasLeaf(name string) bool {
-	parent := name[:max(0, strings.LastIndex(name, "."))]
 	for path, q := range m.queues {
-		if q.isLeaf() && strings.HasSuffix("."+path, "."+name) || q.OnDemand != nil && strings.HasSuffix("."+path, "."+cmp.Or(parent, config.RootQueue)) {
+		if mayName(name, path, q.isLeaf(), q.OnDemand != nil) {
 			return true
 		}
 	}
 	return false
 }
 
-func (im *importer) addVariableRule(subject string, r rule) {
+// mayName reports whether a rule's queue may be the one at path, or one that is made below it.
+func mayName(name, path string, isLeaf, makesLeaves bool) bool {
+	return isLeaf && config.MayName(name, path) || makesLeaves && config.MayName(name, path+"."+config.AnyLeaf)
+}
+
+func (im *importer) addVariableRule(subject string, r rule, hasLeaf bool) {
+	if !hasLeaf {
+		im.note(subject, "is left out: no leaf queue has such a name, and none can be made")
+		return
+	}
 	im.out.Placement = append(im.out.Placement, r)
 	if strings.Contains(r.Queue, "{group}") {
 		im.noteGroups(subject)

@@ -164,8 +164,17 @@ func (f *fairImporter) fairRule(root *fairQueue, e *element, r rule) {
 		if !creates(e) && parent == nil && slices.ContainsFunc(root.children, func(q *fairQueue) bool { return q.creates }) {
 			f.noteCreates(e.String())
 		}
-		f.addVariableRule(e.String(), r)
+		f.addVariableRule(e.String(), r, f.hasLeaf(r.Queue))
 	}
+}
+
+func (f *fairImporter) hasLeaf(name string) bool {
+	for path, q := range f.queues {
+		if mayName(name, path, !q.isParent, q.creates) {
+			return true
+		}
+	}
+	return false
 }
 
 // spellOut writes a rule for each declared leaf, because one with a variable would make the queues that are missing.

@@ -15,7 +15,6 @@ import (
 // The bounds on the queue tree.
 const (
 	MaxQueues    = 10_000
-	maxRules     = 1000
 	maxNameBytes = 255
 )
 
@@ -56,15 +55,7 @@ func (c *Config) checkQueues(names resource.Names) error {
 	if err := checker.tree(root, DefaultInherited()); err != nil {
 		return err
 	}
-	if len(c.Placement) > maxRules {
-		return c.Source.Errorf("placement", "has %d rules, and the limit is %d", len(c.Placement), maxRules)
-	}
-	for i := range c.Placement {
-		if err := c.checkRule(&c.Placement[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.checkRules()
 }
 
 func (k *queueChecker) tree(q *Queue, above Inherited) error {
