@@ -82,9 +82,8 @@ func (s *Scheduler) accountIn(app *App, p *pool) *account {
 func (s *Scheduler) link(a *account) {
 	a.queue = a.app.queue
 	leaf, name := a.queue.accounts[a.pool.number], a.app.user
-	user := leaf.users[name]
-	if user == nil {
-		user = s.newUser(leaf, name)
+	user := s.userIn(leaf, name)
+	if user.members == 0 {
 		user.serial, user.turn = s.nextSerial(), a.turn
 		if leaf.users == nil {
 			leaf.users = map[string]*account{}
@@ -97,8 +96,11 @@ func (s *Scheduler) link(a *account) {
 	a.refresh()
 }
 
-// newUser returns the account of a user who has nothing in a queue yet.
-func (s *Scheduler) newUser(leaf *account, name string) *account {
+// userIn returns a user's account in a queue. For one who has no application there, it is new and in no tree.
+func (s *Scheduler) userIn(leaf *account, name string) *account {
+	if user := leaf.users[name]; user != nil {
+		return user
+	}
 	user := &account{kind: userAccount, parent: leaf, pool: leaf.pool, queue: leaf.queue, user: name, entitlement: new(entitlement)}
 	user.item.Value = user
 	s.entitleUser(user)

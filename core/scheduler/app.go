@@ -27,8 +27,9 @@ type App struct {
 	classOf     map[string]*class
 	tags        map[string]*tagCount
 	calmFor     time.Duration
-	calmUntil   record.Time      // it preempts nothing before this
-	item        index.Item[*App] // in Scheduler.held
+	calmUntil   record.Time // it preempts nothing before this
+	heldIn      *heldLine
+	item        index.Item[*App] // in heldIn
 	busyClasses int              // that the last sweep of classOf kept
 	id          ids.App
 	scheduler   *Scheduler
@@ -77,29 +78,12 @@ func (s *Scheduler) Activate(a *App) {
 	case !a.Used().IsZero():
 		s.start(a)
 	default:
-		a.state = appHeld
 		s.hold(a)
 	}
 }
 
-func (s *Scheduler) hold(a *App) {
-	s.held.Put(&a.item, index.Key{a.rank(), a.serial}, index.Offer{Mask: 1})
-	s.mayStart = s.mayStart || s.runningLimit(a, a.queue, nil).passed()
-}
-
-func (s *Scheduler) startHeldApps() {
-	s.mayStart = false
-	all := index.Offer{Mask: 1}
-	for it := s.held.First(index.Ascending, all); it != nil; {
-		a := it.Value
-		if it = it.Next(index.Ascending, all); s.runningLimit(a, a.queue, nil).passed() {
-			s.start(a)
-		}
-	}
-}
-
 func (s *Scheduler) start(a *App) {
-	s.held.Remove(&a.item)
+	s.held.remove(a)
 	a.state = appRunning
 	a.queue.count(a.user, 0, 1)
 	s.reconsiderApp(a)
@@ -115,7 +99,7 @@ func (s *Scheduler) RemoveApp(a *App) {
 			s.SetWaiting(c.first, 0)
 		}
 	}
-	s.held.Remove(&a.item)
+	s.held.remove(a)
 	s.leaveQueue(a)
 	s.prune(a.queue)
 	s.dropTags(a)
@@ -128,7 +112,7 @@ func (s *Scheduler) leaveQueue(a *App) {
 		s.unlink(account)
 	}
 	a.queue.count(a.user, -1, -a.runningCount())
-	s.mayStart = s.mayStart || a.state == appRunning
+	s.held.mayStart = s.held.mayStart || a.state == appRunning
 }
 
 func (a *App) runningCount() int {
@@ -189,12 +173,7 @@ func (s *Scheduler) Headroom(a *App) resource.Amounts {
 	p := s.pool(*a.queue.settings.DefaultPartition)
 	s.entitle(p)
 	room := freeIn(p.sources)
-	start := a.queue.accounts[p.number]
-	user := start.users[a.user]
-	if user == nil {
-		user = s.newUser(start, a.user)
-	}
-	for account := user; account != nil; account = account.parent {
+	for account := s.userIn(a.queue.accounts[p.number], a.user); account != nil; account = account.parent {
 		left := account.max.Beyond(&account.used)
 		room.LowerTo(&left)
 	}

@@ -11,12 +11,8 @@ import (
 // no room for the tasks of any of them. The oldest application then gets the room of the youngest
 // masters. Those come back one at a time, or they would be in each other's way again at once.
 
-const (
-	// headStart is how long one application may run before the next master that was taken back returns.
-	headStart = time.Minute
-	// maxStallVisits bounds the nodes that one search visits in vain, to learn who is stalled.
-	maxStallVisits = 50_000
-)
+// headStart is how long one application may run before the next master that was taken back returns.
+const headStart = time.Minute
 
 // deadlocks is the state of the search for masters that wait for each other.
 type deadlocks struct {
@@ -87,28 +83,15 @@ func (s *Scheduler) stalledMasters() []*Allocation {
 	}
 	slices.SortFunc(idle, func(a, b *Allocation) int { return compareAge(a.class.app, b.class.app) })
 	stalls := stallFinder{scheduler: s}
-	idle = slices.DeleteFunc(idle, func(al *Allocation) bool {
-		// One that waits for a node to join is in no deadlock, and may be at work meanwhile.
-		return !stalls.isStalled(al.class.app) || !slices.ContainsFunc(al.class.app.waitingClasses(), s.fitsEmptyNodes)
-	})
-	s.deadlocks.againAt = stalls.relaxesAt
+	idle = slices.DeleteFunc(idle, func(al *Allocation) bool { return !stalls.isStalled(al.class.app) })
+	s.deadlocks.againAt = stalls.changesAt
 	return idle
-}
-
-func (s *Scheduler) fitsEmptyNodes(c *class) bool {
-	slots := 0
-	for n := range s.suitable(c) {
-		if slots += c.slotsIn(&n.capacity); slots >= c.batch() {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *Scheduler) takeBack(masters []*Allocation) {
 	for _, al := range masters {
 		a := al.class.app
-		a.state, a.takenBack = appHeld, true
+		a.takenBack = true
 		a.queue.count(a.user, 0, -1)
 		for _, own := range a.accounts {
 			own.refresh()
@@ -116,7 +99,7 @@ func (s *Scheduler) takeBack(masters []*Allocation) {
 		s.hold(a)
 		s.calm(a) // or its next master could preempt the tasks that this one made room for, again and again
 	}
-	s.mayStart = true
+	s.held.mayStart = true
 	s.round.Preempted = append(s.round.Preempted, masters...)
 }
 
@@ -127,77 +110,13 @@ func (s *Scheduler) bringBackMaster() {
 		return
 	}
 	d.ahead, d.until = nil, 0
-	for a := range s.held.All {
-		if a.takenBack {
-			a.takenBack, s.mayStart = false, true
+	for line := range s.held.lines.All {
+		if line.takenBack {
+			a := line.first()
+			a.takenBack = false
+			s.hold(a)
 			d.ahead, d.until = a, s.now.Add(headStart)
 			return
 		}
 	}
-}
-
-// onlyWaits reports whether the application asks for something, and neither runs a task nor has room coming.
-func (a *App) onlyWaits() bool {
-	waits := false
-	for _, own := range a.accounts {
-		if own.taskCount > 0 {
-			return false
-		}
-		for c := range own.classes.All {
-			if waits = true; c.master || c.reservation != nil {
-				return false
-			}
-		}
-	}
-	return waits && a.state == appRunning
-}
-
-// stallFinder tells which applications are stalled. It holds only while nothing changes.
-type stallFinder struct {
-	scheduler *Scheduler
-	placeable map[bulk]bool
-	visits    int
-	relaxesAt record.Time // when the first of the locality delays that it has met ends
-}
-
-// bulk is all that decides whether masters are in the way of a class.
-type bulk struct {
-	size  vector
-	count int
-	pool  *pool
-	user  string
-	own   *class // if it has wishes for its place
-}
-
-// isStalled reports whether an application only waits, and the end of no task could give it anything.
-func (f *stallFinder) isStalled(a *App) bool {
-	return a.onlyWaits() && !slices.ContainsFunc(a.waitingClasses(), f.mayYetStart)
-}
-
-// mayYetStart errs towards yes.
-func (f *stallFinder) mayYetStart(c *class) bool {
-	s := f.scheduler
-	if s.isConfined(c) && !c.placement.Strict {
-		f.relaxesAt = earlier(f.relaxesAt, s.relaxesAt(c))
-		return true
-	}
-	for a := c.account.parent; a != nil; a = a.parent {
-		if a.limited && (a.kind != userAccount || c.batch() > 1) && !c.couldEverFitUnder(a) {
-			return false
-		}
-	}
-	b := bulk{size: c.size, count: c.batch(), pool: c.pool, user: c.app.user}
-	if c.local || c.rule != nil || len(c.app.blacklist) > 0 {
-		b.own = c
-	}
-	if placeable, known := f.placeable[b]; known || f.visits >= maxStallVisits {
-		return placeable || !known
-	}
-	if f.placeable == nil {
-		f.placeable = map[bulk]bool{}
-	}
-	if f.placeable[b] = s.couldEverBePlaced(c); !f.placeable[b] && c.size.Fits(c.pool.largestNode()) {
-		f.visits += len(s.nodes)
-	}
-	return f.placeable[b]
 }

@@ -135,16 +135,22 @@ func (q *inquiry) ahead(c *class, limit obstacle) (ahead []*class) {
 	return ahead
 }
 
+// heldAhead returns a class for each of the first applications that the same limit holds before a.
 func (q *inquiry) heldAhead(a *App, limit obstacle) (ahead []*class) {
-	for other := range q.held.All {
-		if other == a || len(ahead) == maxRivalsShown || compareAge(other, a) > 0 {
-			break
+	for line := range q.held.lines.All {
+		if o := q.runningLimit(line.first(), line.queue, nil); o.at != limit.at || limit.cause != runningApps && line.user != a.user {
+			continue
 		}
-		if o := q.runningLimit(other, other.queue, nil); o.at == limit.at && (limit.cause == runningApps || other.user == a.user) {
+		enough := len(ahead) + maxRivalsShown
+		for other := range line.apps.All {
+			if len(ahead) == enough || compareAge(other, a) >= 0 {
+				break
+			}
 			ahead = append(ahead, other.firstClasses(1)...)
 		}
 	}
-	return ahead
+	slices.SortFunc(ahead, func(x, y *class) int { return compareAge(x.app, y.app) })
+	return ahead[:min(len(ahead), maxRivalsShown)]
 }
 
 func rivals(c *class, ahead []*class) (list []explain.Rival) {

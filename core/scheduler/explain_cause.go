@@ -38,13 +38,13 @@ func (q *inquiry) diagnose(c *class, v *survey) finding {
 	if o := q.runningLimit(c.app, c.app.queue, nil); c.app.state != appRunning && !o.passed() {
 		return q.atRunningLimit(c.app, o)
 	}
-	if r := c.reservation; r != nil && r.forced && q.deadlocks.ahead == c.app && v.freed < c.batch() {
+	if c.isPreempting() && q.deadlocks.ahead == c.app && v.freed < c.batch() {
 		return notYet(explain.Because("preempting", "idle masters are being taken back to make room for %s", c.noun()))
 	}
 	if v.freed < c.batch() {
 		return q.behindMasters(c)
 	}
-	if r := c.reservation; r != nil && r.forced {
+	if c.isPreempting() {
 		return notYet(explain.Because("preempting", "other containers are being preempted for %s, and get up to %s to end (preemption.grace)",
 			c.noun(), q.cfg.Preemption.Grace))
 	}

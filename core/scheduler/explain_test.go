@@ -234,3 +234,15 @@ func BenchmarkExplain(b *testing.B) {
 		}
 	})
 }
+
+func TestAMasterThatIsKeptIsNotSaidToBeTakenBack(t *testing.T) {
+	sc := play(t, "", `node n 4-slots
+		app wide
+		app driver
+		ask wide.master 1 memory=64Mi master
+		ask driver.master 1 memory=64Mi,vcores=1 master
+		ask driver.task 1 8-slots
+		ask wide.task 1 memory=4032Mi,vcores=1
+		wait 1h`)
+	require.Equal(t, "masters_in_way", sc.s.Explain(sc.app("wide").App, asAdmin)[0].Cause.Code)
+}

@@ -82,15 +82,32 @@ func (s *Scheduler) checkRoomToMove(a *App, to *queue) error {
 		}
 	}
 	for _, own := range a.accounts {
-		s.entitle(own.pool)
-		for q := range to.entered(a.queue) {
-			there := q.accounts[own.pool.number]
-			room := there.max.Beyond(&there.used)
-			if d := own.used.Lacks(&room); d >= 0 {
-				return refusal.Busy.New("queue_full", "the application holds %s, and %s has only %s left below its max: wait, or choose another queue",
-					s.names.Format(d, own.used[d]), q.path, s.names.Format(d, room[d]))
-			}
+		if err := s.checkRoomBelowMaxima(own, to); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// checkRoomBelowMaxima refuses to move what an application holds in one pool past a queue's or its user's max.
+func (s *Scheduler) checkRoomBelowMaxima(own *account, to *queue) error {
+	check := func(there *account, whose, setting string) error {
+		room := there.max.Beyond(&there.used)
+		if d := own.used.Lacks(&room); d >= 0 {
+			return refusal.Busy.New("queue_full", "the application holds %s, and %s has only %s left below %s: wait, or choose another queue",
+				s.names.Format(d, own.used[d]), whose, s.names.Format(d, room[d]), setting)
+		}
+		return nil
+	}
+	s.entitle(own.pool)
+	for q := range to.entered(own.queue) {
+		if err := check(q.accounts[own.pool.number], q.path, "its max"); err != nil {
+			return err
+		}
+	}
+	user := s.userIn(to.accounts[own.pool.number], own.app.user)
+	if user.taskCount+own.taskCount <= 1 && user.masterCount+own.masterCount <= 1 {
+		return nil // as for a grant
+	}
+	return check(user, user.user, "the userMax of "+to.path)
 }

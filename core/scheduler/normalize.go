@@ -98,7 +98,7 @@ func (s *Scheduler) checkQueueMaxima(q *queue, p *pool, size vector, count int) 
 	s.entitle(p)
 	need, a := size.Times(count), q.accounts[p.number]
 	if count > 1 {
-		a = s.newUser(a, "")
+		a = s.userIn(a, "")
 	}
 	for ; a != nil; a = a.parent {
 		if !a.limited {

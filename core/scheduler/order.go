@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
 )
 
@@ -75,7 +76,8 @@ func (a *account) key(app *account) index.Key {
 
 func (a *account) queueKey(o ordering, app *account) index.Key {
 	tier, load := int64(content), 0.0
-	if a.guaranteed {
+	guaranteed := a.guaranteed && a.asksOfItsGuarantee()
+	if guaranteed {
 		if load = a.used.Share(&a.guarantee); load < 1 {
 			tier = needy
 		}
@@ -84,12 +86,22 @@ func (a *account) queueKey(o ordering, app *account) index.Key {
 	switch {
 	case o == byAge:
 		return index.Key{tier, rank, app.app.rank(), app.serial, a.serial}
-	case tier == needy || o == byGuarantee && a.guaranteed:
+	case tier == needy || o == byGuarantee && guaranteed:
 		return index.Key{tier, rank, sortable(load), a.turn, a.serial}
 	case o == byGuarantee || a.weight == 0:
 		tier = idleOnly
 	}
 	return index.Key{tier, rank, a.share(), a.turn, a.serial}
+}
+
+// asksOfItsGuarantee reports whether the queue's next grant would count towards its guarantee. If one
+// of GPUs alone put a queue first for other work, which never fills it, that work would starve all the rest.
+func (a *account) asksOfItsGuarantee() bool {
+	if a.guarantee[resource.MemoryDim]+a.guarantee[resource.VcoresDim] > 0 {
+		return true
+	}
+	next := a.first(readyBits | stuckBit)
+	return next != nil && next.size.Share(&a.guarantee) > 0
 }
 
 // share returns the account's dominant share of the pool, divided by its weight.

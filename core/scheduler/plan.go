@@ -41,7 +41,7 @@ func (p *planner) plan() []*Allocation {
 	p.listSites()
 	p.addSites(sitesCompared)
 	for p.wantsMore() {
-		cheapest := p.sites.First(index.Ascending, index.Offer{Mask: 1})
+		cheapest := p.sites.Min()
 		if cheapest == nil {
 			break
 		}
@@ -175,7 +175,7 @@ func (p *planner) price(at *site) bool {
 			oldest = al.serial
 		}
 	}
-	p.sites.Put(&at.item, index.Key{masters, int64(len(victims)), priority, -oldest, at.hold.node.serial}, index.Offer{Mask: 1})
+	p.sites.Set(&at.item, index.Key{masters, int64(len(victims)), priority, -oldest, at.hold.node.serial})
 	return true
 }
 

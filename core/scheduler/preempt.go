@@ -15,15 +15,15 @@ const (
 	planInterval       = time.Second
 	maxPlanVisits      = 50_000 // after which a slice begins no more plans
 	planVisitsPerMilli = 500    // paces the slices of one pass
-	maxClaimantsQueue  = 32     // classes of one queue in one pass
+	maxClaimants       = 32     // classes of one queue that one pass plans for
+	maxClassesSifted   = 1024   // to find those
 )
 
 // preemptor is the state of preemption. It plans first, holds the room for the class that it
 // planned for, warns the victims, and stops only those that are still needed when their grace is over.
 type preemptor struct {
-	wanted   bool // the configuration has something to preempt for
-	changed  bool // since the last pass
-	nextPass record.Time
+	lookout
+	wanted   bool      // the configuration has something to preempt for
 	skip     int       // claimants that the earlier slices of this pass have dealt with
 	cursor   int       // nodes that plans have priced
 	warnings []Warning // by deadline; those withdrawn are dropped when they come first
@@ -66,9 +66,9 @@ func (s *Scheduler) preempt() {
 	}
 	// One round never both reprieves and warns, so the caller may take its lists in any order.
 	if len(s.round.Reprieved) > 0 {
-		pre.nextPass = max(pre.nextPass, s.now+1)
+		pre.notBefore = max(pre.notBefore, s.now+1)
 	}
-	if s.mayNeedPass() && s.now >= pre.nextPass && !s.hasWork() {
+	if s.mayPreempt() && !s.hasWork() && pre.begin(s.now) {
 		s.planAll()
 	}
 }
@@ -83,8 +83,8 @@ func (s *Scheduler) calm(a *App) {
 
 func (w Warning) isWithdrawn() bool { return w.Allocation.deadline != w.Deadline }
 
-func (s *Scheduler) mayNeedPass() bool {
-	return s.preemptor.wanted && s.preemptor.changed && s.anythingWaits()
+func (s *Scheduler) mayPreempt() bool {
+	return s.preemptor.wanted && s.anythingWaits()
 }
 
 func (s *Scheduler) anythingWaits() bool {
@@ -93,8 +93,8 @@ func (s *Scheduler) anythingWaits() bool {
 
 func (s *Scheduler) nextPreemption() (next record.Time) {
 	pre := &s.preemptor
-	if s.mayNeedPass() {
-		next = max(pre.nextPass, s.now+1)
+	if s.mayPreempt() {
+		next = pre.next(s.now)
 	}
 	if len(pre.warnings) > 0 {
 		next = earlier(next, max(pre.warnings[0].Deadline, s.now+1))
@@ -102,59 +102,77 @@ func (s *Scheduler) nextPreemption() (next record.Time) {
 	return next
 }
 
+// planAll makes one slice of a pass over all that may preempt.
 func (s *Scheduler) planAll() {
 	pre := &s.preemptor
 	var claimants []*class
 	for _, p := range s.pools {
 		if p.line().mask() != 0 {
 			s.shareFairly(p)
-			claimants = appendClaimants(claimants, p.root)
+			claimants = s.appendClaimants(claimants, p.root)
 		}
 	}
-	pre.nextPass = s.now.Add(planInterval)
-	start, visits, unfinished := pre.skip, 0, false
-	if pre.skip = 0; start >= len(claimants) {
+	start, visits := pre.skip, 0
+	if start >= len(claimants) {
 		start = 0
 	}
+	// Those that were skipped may have a claim by the end of the pass, so another follows.
+	pre.skip, pre.changed, pre.notBefore = 0, start > 0, s.now.Add(planInterval)
 	for i, c := range claimants[start:] {
 		if visits >= maxPlanVisits {
-			pre.skip, unfinished = start+i, true
-			pre.nextPass = s.now.Add(min(planInterval, time.Duration(visits/planVisitsPerMilli)*time.Millisecond))
-			break
+			pre.skip, pre.changed = start+i, true
+			pre.notBefore = s.now.Add(min(planInterval, time.Duration(visits/planVisitsPerMilli)*time.Millisecond))
+			return
 		}
-		if r := c.reservation; r != nil && r.forced || !c.hasClaim() {
-			continue
+		if c.hasClaim() { // the plans before it may have used that up
+			p := planner{Scheduler: s, class: c}
+			for _, al := range p.plan() {
+				s.warn(al)
+			}
+			visits += p.visits
+			pre.changed = pre.changed || c.isPreempting() // it leaves a place among the next pass's claimants
 		}
-		if s.now < max(c.first.since.Add(s.cfg.Preemption.After), c.app.calmUntil) || s.isConfined(c) && !c.placement.Strict {
-			unfinished = true
-			continue
-		}
-		p := planner{Scheduler: s, class: c}
-		for _, al := range p.plan() {
-			s.warn(al)
-		}
-		visits += p.visits
 	}
-	pre.changed = unfinished || start > 0
 }
 
-// appendClaimants lists the first waiting classes of every queue, the neediest queue first.
-func appendClaimants(list []*class, a *account) []*class {
-	own := 0
+// appendClaimants lists the first classes of every queue that may preempt now, the neediest queue first.
+func (s *Scheduler) appendClaimants(list []*class, a *account) []*class {
+	listed, sifted := 0, 0
 	for child := range a.children.All {
 		if child.kind == queueAccount {
-			list = appendClaimants(list, child)
+			list = s.appendClaimants(list, child)
 			continue
 		}
 		for c := range child.waiting {
-			if own++; own > maxClaimantsQueue {
+			if listed == maxClaimants || sifted == maxClassesSifted {
 				break
 			}
-			list = append(list, c)
+			sifted++
+			if s.isClaimant(c) {
+				list = append(list, c)
+				listed++
+			}
 		}
 	}
 	return list
 }
+
+// isClaimant reports whether a plan for the class is worth trying now. If it is only too early, it sets the alarm.
+func (s *Scheduler) isClaimant(c *class) bool {
+	if c.isPreempting() || !c.size.Fits(c.pool.largestNode()) || !c.hasClaim() || !c.mightFindVictims() {
+		return false
+	}
+	from := max(c.first.since.Add(s.cfg.Preemption.After), c.app.calmUntil)
+	if c.local && !c.placement.Strict {
+		from = max(from, s.relaxesAt(c))
+	}
+	if s.now < from {
+		s.preemptor.againAt = earlier(s.preemptor.againAt, from)
+	}
+	return s.now >= from
+}
+
+func (c *class) isPreempting() bool { return c.reservation != nil && c.reservation.forced }
 
 func (s *Scheduler) warn(al *Allocation) {
 	w := Warning{al, max(s.now.Add(s.cfg.Preemption.Grace), s.now+1)}

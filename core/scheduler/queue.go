@@ -130,7 +130,7 @@ func (s *Scheduler) Configure(cfg *config.Config) error {
 		}
 	}
 	s.preemptor.wanted = cfg.Preemption.Enabled && preemptsAnywhere(&cfg.Root, config.DefaultInherited(), false)
-	s.mayStart = true
+	s.held.mayStart = true
 	s.outdateAll()
 	s.changed()
 	return nil

@@ -14,7 +14,7 @@ const maxQueuesTried = 16
 
 // remedy returns the smallest change with which the class would be granted in the next round, or nil.
 func (q *inquiry) remedy(c *class) *explain.Remedy {
-	if _, complete := q.inLine(); !complete || c.impossible || c.countsTags() || c.reservation != nil && c.reservation.forced {
+	if _, complete := q.inLine(); !complete || c.impossible || c.countsTags() || c.isPreempting() {
 		return nil
 	}
 	for _, try := range [...]func(*class) *explain.Remedy{q.anywhere, q.briefly, q.sooner, q.elsewhere, q.fewer, q.smaller, q.unconstrained} {

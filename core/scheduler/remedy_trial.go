@@ -14,12 +14,17 @@ const maxThreats = 32
 func (q *inquiry) wouldStartIn(c *class, to *queue, priority int) bool {
 	a := c.app
 	var woken []*class // a running application that leaves a queue lets a held one start
-	for other := range q.held.All {
-		if a.state == appRunning && to != a.queue && len(woken) <= maxThreats {
-			woken = append(woken, other.firstClasses(maxThreats)...)
+	if a.state == appRunning && to != a.queue {
+		for line := range q.held.lines.All {
+			for other := range line.apps.All {
+				woken = append(woken, other.firstClasses(maxThreats)...)
+				if len(woken) > maxThreats {
+					return false
+				}
+			}
 		}
 	}
-	if len(woken) > maxThreats || slices.ContainsFunc(a.waitingClasses(), func(own *class) bool {
+	if slices.ContainsFunc(a.waitingClasses(), func(own *class) bool {
 		return own.reservation != nil && (own != c || own.reservation.claimOn == nil && to != a.queue)
 	}) {
 		return false
@@ -28,10 +33,8 @@ func (q *inquiry) wouldStartIn(c *class, to *queue, priority int) bool {
 	defer func() { a.queue, a.priority = from, was }()
 	a.queue, a.priority = to, priority
 	for _, own := range a.accounts {
-		leaf := to.accounts[own.pool.number]
-		user := leaf.users[a.user]
-		if user == nil {
-			user = q.newUser(leaf, a.user)
+		user := q.userIn(to.accounts[own.pool.number], a.user)
+		if user.members == 0 {
 			user.serial, user.turn = q.serial+1, own.turn
 		}
 		defer own.countUnder(own.parent)

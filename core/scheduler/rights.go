@@ -48,13 +48,18 @@ func (a *account) line(cause config.Cause) *vector {
 	return &a.fairShare
 }
 
-// isOwed reports whether the class may preempt, for this cause, on behalf of one of its accounts.
-func (c *class) isOwed(a *account, cause config.Cause) bool {
+// mayClaimFor reports whether the configuration lets the class preempt, for this cause, on behalf of one of its accounts.
+func (c *class) mayClaimFor(a *account, cause config.Cause) bool {
 	applies := a.stated
 	if cause == config.ForFairShare {
 		applies = a.kind == queueAccount || a.parent.ordering == byShare
 	}
-	return applies && c.app.queue.preemptsFor(cause) && a.staysWithin(a.line(cause), &c.size)
+	return applies && c.app.queue.preemptsFor(cause)
+}
+
+// isOwed reports whether it may do so for one more container.
+func (c *class) isOwed(a *account, cause config.Cause) bool {
+	return c.mayClaimFor(a, cause) && a.staysWithin(a.line(cause), &c.size)
 }
 
 var entitlementCauses = [...]config.Cause{config.ForGuarantee, config.ForFairShare}
@@ -71,9 +76,27 @@ func (c *class) isOwedSomewhere() bool {
 	return false
 }
 
-// hasClaim is a quick test that planning for one more of the class's containers could find a victim.
+// hasClaim reports whether one more of the class's containers may preempt for anything.
 func (c *class) hasClaim() bool {
 	return (c.app.queue.preemptsFor(config.ForPriority) || c.isOwedSomewhere()) && (!c.master || c.masterLimit(&c.size, 0).passed())
+}
+
+// mightFindVictims is a quick test that the class's whole next grant is by itself within an entitlement
+// that it may preempt for, and that somebody else holds anything to give for that one.
+func (c *class) mightFindVictims() bool {
+	if c.app.queue.preemptsFor(config.ForPriority) {
+		return true
+	}
+	need := c.size.Times(c.batch())
+	for a := c.account.parent; a.parent != nil; a = a.parent {
+		hasRivals := a.parent.used != a.used || c.pool.borrower != nil
+		for _, cause := range entitlementCauses {
+			if hasRivals && c.mayClaimFor(a, cause) && need.Fits(a.line(cause)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mayTake reports whether the class may preempt an allocation. overload says how far beyond

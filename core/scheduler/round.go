@@ -40,10 +40,10 @@ func (s *Scheduler) Schedule() Round {
 			s.resort(p)
 		}
 	}
-	if s.bringBackMaster(); s.mayStart {
+	if s.bringBackMaster(); s.held.mayStart {
 		s.startHeldApps()
 	}
-	for it := s.nextToRelax(); it != nil && record.Time(it.Key()[0]) <= s.now; it = s.nextToRelax() {
+	for it := s.relaxing.Min(); it != nil && record.Time(it.Key()[0]) <= s.now; it = s.relaxing.Min() {
 		s.wake(it.Value)
 	}
 	s.applyResizes()
@@ -86,7 +86,7 @@ func (s *Scheduler) nextTime() record.Time {
 	if s.hasReservations() {
 		next = earlier(next, earlier(s.nextReview, s.offers.next(s.now)))
 	}
-	if it := s.nextToRelax(); it != nil {
+	if it := s.relaxing.Min(); it != nil {
 		next = earlier(next, record.Time(it.Key()[0]))
 	}
 	return next
@@ -155,7 +155,7 @@ func (s *Scheduler) try(c *class) obstacle {
 // grant makes final what has been booked.
 func (s *Scheduler) grant(c *class) {
 	for _, al := range s.booked {
-		al.won = c.reservation != nil && c.reservation.forced
+		al.won = c.isPreempting()
 		al.charge(1)
 		al.serial = c.turn
 	}

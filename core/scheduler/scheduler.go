@@ -37,9 +37,8 @@ type Scheduler struct {
 	apps   map[*App]struct{}
 	tags   map[string]*tagCount // over all applications
 
-	held      index.Tree[*App] // ready to run, but for the limits on running applications
-	mayStart  bool             // one of them may be within those limits now
-	relaxing  index.Tree[*class]
+	held      heldApps
+	relaxing  index.Tree[*class]   // parked classes, by when their locality delay ends
 	nearby    map[string]*waitlist // classes that wait for a node or rack, by its name
 	resizing  []*Allocation
 	mayResize bool
@@ -68,6 +67,7 @@ func New(cfg *config.Config) (*Scheduler, error) {
 		tags:   map[string]*tagCount{},
 		nearby: map[string]*waitlist{},
 	}
+	s.held.lineOf = map[heldKind]*heldLine{}
 	s.deadlocks.masters = map[*Allocation]struct{}{}
 	s.root = s.attach(newQueue(nil, config.RootQueue, &cfg.Root))
 	s.pool("")

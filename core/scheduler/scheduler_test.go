@@ -168,3 +168,9 @@ func TestCheckFindsAWrongTotal(t *testing.T) {
 	sc.s.pools[0].root.used[resource.VcoresDim]++
 	assert.ErrorContains(t, sc.s.Check(), "root: use")
 }
+
+func TestPreemptionSleepsUntilAnAskMayPreempt(t *testing.T) {
+	sc := play(t, "preemption: {after: 1h}\nqueues: [{name: a, guarantee: 50%}, {name: b}]",
+		"node n 4-slots\napp b queue:b\nask b 4 slot\nwait 1s\napp a queue:a\nask a 1 slot\nwait 1m")
+	assert.Equal(t, time.Hour+time.Second, sc.next.Sub(dawn))
+}

@@ -119,6 +119,8 @@ func (x *chaos) configuration() string {
 		guarantee := "guarantee: {vcores: 2}"
 		if name == "p" {
 			guarantee = "guarantee: {vcores: 4}"
+		} else if name == "z" || name == "own" {
+			guarantee = "guarantee: {gpu: 2}"
 		}
 		return "{name: " + name + x.maybe(append(more,
 			pick(x, "max: 60%", "max: {vcores: 6}", "max: {memory: 8Gi, gpu: 2}"),

@@ -181,13 +181,8 @@ func (s *Scheduler) waitNearby(c *class) {
 		if c.timer == nil {
 			c.timer = &index.Item[*class]{Value: c}
 		}
-		s.relaxing.Put(c.timer, index.Key{int64(s.relaxesAt(c)), c.serial}, index.Offer{Mask: 1})
+		s.relaxing.Set(c.timer, index.Key{int64(s.relaxesAt(c)), c.serial})
 	}
-}
-
-// nextToRelax returns the parked class whose locality delay ends first, or nil.
-func (s *Scheduler) nextToRelax() *index.Item[*class] {
-	return s.relaxing.First(index.Ascending, index.Offer{Mask: 1})
 }
 
 // liftLimit wakes what waited for an account's max. The caller refreshes the account.

@@ -166,3 +166,23 @@ func TestARoundThatPassesOverManyNodesIsCutShort(t *testing.T) {
 	require.True(t, first.More)
 	require.Equal(t, nodes, granted+len(s.Schedule().Granted))
 }
+
+// BenchmarkHeldApps is the end of one application, while thousands wait for a limit on running ones.
+func BenchmarkHeldApps(b *testing.B) {
+	for _, held := range []int{1000, 100_000} {
+		b.Run(fmt.Sprint("held=", held), func(b *testing.B) {
+			s := newWorld(b, "queues: [{name: default, maxRunningApps: 1}]").s
+			var apps []*App
+			for i := 0; i < held || b.Loop(); i++ {
+				a, err := s.Admit(AppSpec{User: fmt.Sprint("u", i%50)})
+				require.NoError(b, err)
+				s.Activate(a)
+				if apps = append(apps, a); i >= held {
+					s.RemoveApp(apps[0])
+					apps = apps[1:]
+					s.Schedule()
+				}
+			}
+		})
+	}
+}

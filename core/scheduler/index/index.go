@@ -28,6 +28,9 @@ type Offer struct {
 // Amounts are never negative. They are a struct of their own because the compiler keeps one of at most four fields in registers.
 type Amounts struct{ A, B, C, D int32 }
 
+// Any is met by every item that offers something.
+var Any = Offer{Mask: ^uint64(0)}
+
 // Meets reports whether the offer has what is wanted.
 func (o Offer) Meets(want Offer) bool {
 	// One test of the sign bits, in place of four branches that are hard to predict.
@@ -113,6 +116,12 @@ func (t *Tree[T]) Put(it *Item[T], key Key, offer Offer) {
 	}
 }
 
+// Set is Put for a tree that is only ever read in order.
+func (t *Tree[T]) Set(it *Item[T], key Key) { t.Put(it, key, Any) }
+
+// Min returns the first item, or nil.
+func (t *Tree[T]) Min() *Item[T] { return t.First(Ascending, Any) }
+
 // staysPut reports whether the item is alone, or its key is unchanged.
 func (it *Item[T]) staysPut(key *Key) bool {
 	return it.parent == nil && it.child[0] == nil && it.child[1] == nil || !key.Less(&it.key) && !it.key.Less(key)
@@ -160,9 +169,8 @@ func (it *Item[T]) Next(d Direction, want Offer) *Item[T] {
 
 // All yields every value in ascending order. The tree must not change meanwhile.
 func (t *Tree[T]) All(yield func(T) bool) {
-	anything := Offer{Mask: ^uint64(0)}
-	for it := t.First(Ascending, anything); it != nil && yield(it.Value); {
-		it = it.Next(Ascending, anything)
+	for it := t.Min(); it != nil && yield(it.Value); {
+		it = it.Next(Ascending, Any)
 	}
 }
 
