@@ -121,8 +121,9 @@ func (s *Scheduler) wakeBacklog(p *pool) {
 	}
 	wakeFirst(b.within(func(*reservation) bool { return false }))
 	for _, r := range p.reservations {
-		if until := r.startsBy; until != unknownTime && until > s.now {
-			wakeFirst(b.backfill(s.now, until))
+		belowUserMax := r.claimOn != nil && r.claimOn.kind == userAccount // which keeps nothing in the backlog
+		if r.startsBy != unknownTime && r.startsBy > s.now && !belowUserMax {
+			wakeFirst(b.backfill(s.now, r.startsBy))
 		}
 	}
 }

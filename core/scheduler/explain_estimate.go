@@ -11,7 +11,6 @@ import (
 
 // Beyond these bounds, no start is estimated.
 const (
-	maxEstimateRunning = 10_000
 	maxEstimateWaiting = 10_000
 	maxEstimateAhead   = 32
 )
@@ -91,7 +90,7 @@ func (q *inquiry) forecast(c *class, under *account) *forecast {
 		if n.timed == 0 && !c.size.Fits(&n.free) || under == nil && !t.admits(n).passed() {
 			continue
 		}
-		if seen += n.timed; seen > maxEstimateRunning {
+		if seen += n.timed; seen > maxTimed {
 			return nil
 		}
 		if under == nil {

@@ -30,7 +30,7 @@ var asAdmin = Inquiry{
 // explainedSimulation is the random simulation, with look called whenever it has settled.
 func explainedSimulation(t *testing.T, seed int, look func(*chaos)) []event {
 	const steps = 100
-	x := &chaos{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), fierce: seed%4 == 1}
+	x := &chaos{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), fierce: seed%4 == 1, ofGPUs: seed%3 == 2}
 	x.world = newWorld(t, x.configuration())
 	for range 1 + x.IntN(6) {
 		x.join()
@@ -46,7 +46,7 @@ func explainedSimulation(t *testing.T, seed int, look func(*chaos)) []event {
 
 func TestRandomSimulationExplainsEveryWait(t *testing.T) {
 	remedies := 0
-	rare := []int{492, 1348} // a remedy gives up a reservation; another ask's tag breaks a constraint
+	rare := []int{341, 492, 1348} // a backfiller reserves below a claim; a remedy gives up a reservation; another ask's tag breaks a constraint
 	for i := range *seeds + len(rare) {
 		seed := i - len(rare)
 		if seed < 0 {

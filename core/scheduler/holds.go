@@ -221,30 +221,12 @@ func (o *option) empty(c *class) {
 	o.count = 0
 }
 
-// roomBy returns when time limits will have freed this much on the node: 0 if it is free now.
-func (n *Node) roomBy(need *vector) record.Time {
-	if need.Fits(&n.free) {
-		return 0
-	}
-	if n.timed == 0 {
-		return unknownTime
-	}
-	timed := slices.DeleteFunc(slices.Clone(n.running), func(al *Allocation) bool { return al.endsAt == 0 })
-	slices.SortFunc(timed, func(a, b *Allocation) int { return cmp.Compare(a.endsAt, b.endsAt) })
-	room := n.capacity
-	room.Sub(&n.used)
-	for _, al := range timed {
-		if room.Add(al.size); need.Fits(&room) {
-			return al.endsAt
-		}
-	}
-	return unknownTime
-}
-
 // refit works out again what the reservation must hold, and when it will start.
 func (s *Scheduler) refit(r *reservation) {
 	before := r.startsBy
-	if !r.forced && len(r.holds) > 0 {
+	if r.claimOn != nil {
+		r.startsBy = r.roomBelowMaxBy()
+	} else if !r.forced {
 		r.startsBy = 0
 	}
 	for _, h := range r.holds {

@@ -78,14 +78,20 @@ func (c *class) isExemptFrom(a *account) bool {
 	return c.master && a.masterCount == 0 || !c.master && a.taskCount == 0
 }
 
+// belowMax returns the room below the account's max that is neither used nor held. It may be negative.
+func (a *account) belowMax() vector {
+	room := a.max
+	room.Sub(&a.used)
+	room.Sub(&a.held)
+	return room
+}
+
 func (s *Scheduler) maxLimit(c *class, a *account, need *vector) obstacle {
 	why := queueMax
 	if a.kind == userAccount {
 		why = userMax
 	}
-	room := a.max
-	room.Sub(&a.used)
-	room.Sub(&a.held)
+	room := a.belowMax()
 	if !need.Fits(&room) && a.held != (vector{}) {
 		for _, r := range c.pool.reservations {
 			if r.isChargedTo(a) && s.mayUseHeld(c, r) {

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/record"
@@ -13,8 +12,6 @@ const (
 	maxNodeReservations = 32
 	maxReservations     = 256 // with claims
 )
-
-const unknownTime = record.Time(math.MaxInt64)
 
 // reservation keeps room for a class as it comes free, so that smaller asks cannot starve it.
 // An ordinary one holds room on nodes and waits for containers to end. A claim holds only room

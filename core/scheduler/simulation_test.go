@@ -80,11 +80,12 @@ type chaos struct {
 	*rand.Rand
 	named  int
 	fierce bool // most queues preempt
+	ofGPUs bool // some guarantees are of GPUs alone
 }
 
 func simulate(t *testing.T, seed int) []event {
 	const steps = 150
-	x := &chaos{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), fierce: seed%2 == 1}
+	x := &chaos{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), fierce: seed%2 == 1, ofGPUs: seed%3 == 2}
 	x.world = newWorld(t, x.configuration())
 	x.stopTakes = pick(x, 0, time.Second)
 	for range 1 + x.IntN(6) {
@@ -119,7 +120,7 @@ func (x *chaos) configuration() string {
 		guarantee := "guarantee: {vcores: 2}"
 		if name == "p" {
 			guarantee = "guarantee: {vcores: 4}"
-		} else if name == "z" || name == "own" {
+		} else if x.ofGPUs && (name == "z" || name == "own") {
 			guarantee = "guarantee: {gpu: 2}"
 		}
 		return "{name: " + name + x.maybe(append(more,

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
@@ -125,24 +124,6 @@ func (s *Scheduler) setBackUnder(c *class, o obstacle) {
 	if o.at.refresh(); brief != nil {
 		s.singleOut(brief)
 	}
-}
-
-// firstToBackfill returns the first class of c's shape whose time limit gets it below an account's max, or nil.
-func (s *Scheduler) firstToBackfill(c *class, a *account) *class {
-	if c.timeLimit == 0 || a.held == (vector{}) {
-		return nil
-	}
-	timed := slices.DeleteFunc(slices.Clone(c.pool.reservations), func(r *reservation) bool { return r.startsBy == unknownTime || !r.isChargedTo(a) })
-	slices.SortFunc(timed, func(x, y *reservation) int { return cmp.Compare(y.startsBy, x.startsBy) })
-	need, room := c.size.Times(c.batch()), a.max
-	room.Sub(&a.used)
-	room.Sub(&a.held)
-	for _, r := range timed {
-		if room.Add(&r.charged); need.Fits(&room) {
-			return a.tidy().find(index.Offer{Mask: c.bit, Amounts: index.Amounts{D: goneWithin(max(0, r.startsBy.Sub(s.now)))}})
-		}
-	}
-	return nil
 }
 
 // park takes one class out of turn, and puts it on the lists of all that could remove the obstacle.
