@@ -9,7 +9,7 @@ import (
 
 const maxRules = 1000
 
-// AnyLeaf, as the last part of a path, stands for the leaves that are made on demand.
+// AnyLeaf ends a path that stands for the leaves that are made on demand.
 const AnyLeaf = "*"
 
 // checkRules refuses a rule that could never place anything, since it would be passed over in silence.

@@ -59,7 +59,8 @@ func (c *Config) checkQueues(names resource.Names) error {
 }
 
 func (k *queueChecker) tree(q *Queue, above Inherited) error {
-	if k.count++; k.count > MaxQueues {
+	k.count++
+	if k.count > MaxQueues {
 		return q.Source.Errorf("name", "there are more than %d queues", MaxQueues)
 	}
 	settings := q.Under(above)
@@ -183,10 +184,12 @@ func (k *queueChecker) guaranteesAddUp(parent *Queue, partition string, d int) e
 		guarantee := child.EntitlementIn(partition).Guarantee
 		percent, _ := guarantee.Percent(name)
 		amount, _ := guarantee.Amount(name)
-		if percents += percent; percents > 100+slack {
+		percents += percent
+		if percents > 100+slack {
 			return child.Source.Errorf("guarantee", "this brings the guarantees under %s to %.6g%%, which is more than 100%%", where, percents)
 		}
-		if amounts += amount; bounded && amounts > whole {
+		amounts += amount
+		if bounded && amounts > whole {
 			return child.Source.Errorf("guarantee", "this brings the guarantees under %s to %s, which is more than its own, %s",
 				where, k.names.Format(d, amounts), k.names.Format(d, whole))
 		}

@@ -45,7 +45,8 @@ func failedTasks(app *record.App, failures []record.Container, private bool) Cau
 	for i := range failures {
 		reason := failures[i].Exit.Reason
 		firsts[reason] = cmp.Or(firsts[reason], &failures[i])
-		if counts[reason]++; counts[reason] > counts[commonest] {
+		counts[reason]++
+		if counts[reason] > counts[commonest] {
 			commonest = reason
 		}
 	}

@@ -146,7 +146,8 @@ func Figure(name string, amount int64) string {
 func (c Cause) Counting(name string, amounts map[string]int64) Cause {
 	c.Resource, c.Numbers = name, make(map[string]float64, len(amounts))
 	for key, amount := range amounts {
-		if c.Numbers[key] = float64(amount); name != resource.Memory && name != "" {
+		c.Numbers[key] = float64(amount)
+		if name != resource.Memory && name != "" {
 			c.Numbers[key] = resource.Count(amount)
 		}
 	}

@@ -121,7 +121,8 @@ func (s *Scheduler) unlink(a *account) {
 	a.pool.line()
 	user.children.Remove(&a.item)
 	user.refresh()
-	if user.members--; user.members == 0 {
+	user.members--
+	if user.members == 0 {
 		delete(user.parent.users, user.user)
 	}
 }
@@ -198,7 +199,8 @@ func (a *account) first(wanted uint64) *class { return a.find(index.Offer{Mask: 
 
 // find returns the class that is next among those that offer what is wanted, or nil.
 func (a *account) find(want index.Offer) (best *class) {
-	if want.Mask &= a.mask(); want.Mask == 0 {
+	want.Mask &= a.mask()
+	if want.Mask == 0 {
 		return nil
 	}
 	if want.Mask == backlogBit && a.limited && a.kind == queueAccount {

@@ -156,7 +156,8 @@ func (al *Allocation) charge(sign int) {
 	var amount vector
 	amount.AddTimes(al.size, sign)
 	c := al.class
-	if c.running += sign; c.master {
+	c.running += sign
+	if c.master {
 		c.pool.scheduler.deadlocks.count(al, sign)
 	}
 	c.turn = c.pool.scheduler.nextSerial()
@@ -180,7 +181,8 @@ func (al *Allocation) setLeaving(leaving bool) {
 		return
 	}
 	sign := -1
-	if al.leaving = leaving; leaving {
+	al.leaving = leaving
+	if leaving {
 		sign = 1
 	}
 	al.node.pool.scheduler.offers.changed = true

@@ -128,7 +128,7 @@ func (s *Scheduler) newClass(a *App, size *vector, r *record.Request) *class {
 // directionFor packs custom resources, so that whole nodes of them stay free, and masters,
 // so that they are in the way on few nodes. It spreads the rest.
 func (s *Scheduler) directionFor(c *class) index.Direction {
-	packs := c.master || c.want.Mask != 1
+	packs := c.master || c.needsCustom()
 	if own := c.placement.Strategy; own != "" {
 		packs = own == record.Pack
 	} else if usual := s.cfg.Allocation.Strategy; usual != "" {
@@ -174,7 +174,8 @@ func (s *Scheduler) SetWaiting(k *Ask, n int) {
 }
 
 func (c *class) push(k *Ask) {
-	if k.prev = c.last; c.last == nil {
+	k.prev = c.last
+	if c.last == nil {
 		c.first = k
 	} else {
 		c.last.next = k
@@ -231,7 +232,8 @@ func (c *class) refile() {
 	if c.backlogged {
 		offer = c.shownNeed()
 	}
-	switch offer.Mask |= waitingBit; {
+	offer.Mask |= waitingBit
+	switch {
 	case c.singled:
 		offer.Mask |= looseBit
 	case c.state == ready:

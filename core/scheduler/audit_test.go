@@ -152,7 +152,8 @@ func (w *world) countTag(k *simAsk, n *simNode, t *record.TagRule, tag string) (
 		if !slices.Contains(c.of.request.Placement.Tags, tag) || t.Namespace != record.AllApps && own == (t.Namespace == record.OtherApps) {
 			continue
 		}
-		if anywhere++; c.on == n || t.Scope == record.RackScope && c.on.rackName() == n.rackName() {
+		anywhere++
+		if c.on == n || t.Scope == record.RackScope && c.on.rackName() == n.rackName() {
 			near++
 		}
 	}

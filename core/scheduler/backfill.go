@@ -79,7 +79,8 @@ func (s *Scheduler) firstToBackfill(c *class, a *account) *class {
 	slices.SortFunc(timed, func(x, y *reservation) int { return cmp.Compare(y.startsBy, x.startsBy) })
 	need, room := c.size.Times(c.batch()), a.belowMax()
 	for _, r := range timed {
-		if room.Add(&r.charged); need.Fits(&room) {
+		room.Add(&r.charged)
+		if need.Fits(&room) {
 			return a.tidy().find(index.Offer{Mask: c.bit, Amounts: index.Amounts{D: goneWithin(max(0, r.startsBy.Sub(s.now)))}})
 		}
 	}

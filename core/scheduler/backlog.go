@@ -107,7 +107,8 @@ func (p *pool) mayWakeBacklog() bool { return p.backlog.mayFit && p.line().mask(
 // right to it; what is not held; and what is not needed before each reservation starts.
 func (s *Scheduler) wakeBacklog(p *pool) {
 	b := &p.backlog
-	if b.mayFit = false; b.stale {
+	b.mayFit = false
+	if b.stale {
 		b.measure(p)
 	}
 	wakeFirst := func(want index.Offer) {
@@ -116,7 +117,8 @@ func (s *Scheduler) wakeBacklog(p *pool) {
 			s.wake(c)
 		}
 	}
-	if wakeFirst(backlogOffer(&b.free)); b.mayFit || len(p.reservations) == 0 {
+	wakeFirst(backlogOffer(&b.free))
+	if b.mayFit || len(p.reservations) == 0 {
 		return
 	}
 	wakeFirst(b.within(func(*reservation) bool { return false }))

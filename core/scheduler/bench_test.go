@@ -119,7 +119,8 @@ func newBench(tb *testing.B, l load) *bench {
 		size := benchSizes[b.IntN(len(benchSizes))]
 		apps[i] = &benchApp{App: handle, number: i, request: record.Request{Resources: resource.FromCounts(size[0]*1024, float64(size[1]), nil)}}
 	}
-	if b.askers = apps; l.full == 1 {
+	b.askers = apps
+	if l.full == 1 {
 		for _, a := range apps {
 			b.ask(a, 1<<40)
 		}
@@ -172,7 +173,8 @@ func (b *bench) turnOver() (placed int) {
 		i, last := b.IntN(len(b.running)), len(b.running)-1
 		al := b.running[i]
 		b.running[i], b.running = b.running[last], b.running[:last]
-		if b.s.Release(al); b.full < 1 {
+		b.s.Release(al)
+		if b.full < 1 {
 			b.ask(al.Ask().Owner.(*benchApp), 1)
 		}
 	}

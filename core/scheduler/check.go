@@ -180,7 +180,8 @@ func (k *checker) account(name string, a *account) {
 	if a.parent == nil || a.pool.outdated || a.pool.unsorted {
 		return
 	}
-	if equal(k, name, "what waits", a.item.Mask(), a.mask()); a.mask() != 0 {
+	equal(k, name, "what waits", a.item.Mask(), a.mask())
+	if a.mask() != 0 {
 		equal(k, name, "its place in line", *a.item.Key(), a.key(a.nextApp()))
 	}
 }

@@ -37,7 +37,8 @@ func (s *Scheduler) tagOf(a *App, name string) *tagCount {
 
 func (s *Scheduler) dropTags(a *App) {
 	for name, tag := range a.tags {
-		if tag.all.apps--; tag.all.apps == 0 {
+		tag.all.apps--
+		if tag.all.apps == 0 {
 			delete(s.tags, name)
 		}
 	}
@@ -121,7 +122,8 @@ func (s *Scheduler) compileTags(c *class, t *record.TagRule, least int, most *in
 			part.tag, part.except = own.all, own
 		}
 		if most != nil {
-			if part.max = *most; counts {
+			part.max = *most
+			if counts {
 				part.max--
 			}
 		}
@@ -201,4 +203,8 @@ func (r *rule) watch(c *class) {
 	for _, part := range r.parts {
 		part.watch(c)
 	}
+}
+
+func (r *rule) hasTags() bool {
+	return r != nil && (r.tag != nil || slices.ContainsFunc(r.parts, (*rule).hasTags))
 }

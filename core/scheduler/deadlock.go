@@ -53,7 +53,8 @@ func (s *Scheduler) breakDeadlock() {
 	}
 	d.notBefore = s.now.Add(planInterval)
 	stalled, start := s.stalledMasters(), d.skip
-	if d.skip, d.changed = 0, start > 0; len(stalled) < 2 {
+	d.skip, d.changed = 0, start > 0
+	if len(stalled) < 2 {
 		return
 	}
 	for i, visits := start, 0; i < len(stalled); i++ {

@@ -41,15 +41,15 @@ func (s *Scheduler) entitle(p *pool) {
 		reach.Add(&source.total)
 	}
 	root := p.root
-	s.limit(root, &reach)
+	s.entitleAlone(root, &reach)
 	root.guarantee = p.total
 	root.guarantee.LowerTo(&root.ceiling)
 	root.steady, root.guaranteed = root.guarantee, true
 	s.entitleChildren(root)
 }
 
-// limit works out all that a queue's account does not share with its siblings.
-func (s *Scheduler) limit(a *account, above *vector) {
+// entitleAlone works out all that a queue's account does not share with its siblings.
+func (s *Scheduler) entitleAlone(a *account, above *vector) {
 	stated := a.queue.spec.EntitlementIn(a.pool.name)
 	a.ordering, a.weight = a.queue.ordering(), *cmp.Or(stated.Weight, new(1.0))
 	s.setMax(a, stated.Max, above)
@@ -73,7 +73,7 @@ func (s *Scheduler) setMax(a *account, share *config.Share, above *vector) {
 func (s *Scheduler) entitleChildren(parent *account) {
 	children := parent.childQueues()
 	for _, a := range children {
-		s.limit(a, &parent.ceiling)
+		s.entitleAlone(a, &parent.ceiling)
 	}
 	claims := make([]shares.Claim, len(children))
 	for d, name := range s.names {
@@ -81,7 +81,8 @@ func (s *Scheduler) entitleChildren(parent *account) {
 		for i, a := range children {
 			claims[i] = shares.Claim{Max: a.ceiling[d]}
 			var stated bool
-			if claims[i].Min, stated = a.statedGuarantee().Of(name, whole); !stated && parent.ordering == byGuarantee {
+			claims[i].Min, stated = a.statedGuarantee().Of(name, whole)
+			if !stated && parent.ordering == byGuarantee {
 				claims[i].Weight = a.weight
 			}
 		}
@@ -162,7 +163,8 @@ func (s *Scheduler) shareBelow(parent *account) {
 	children := append(parent.childQueues(), users...)
 	var busy []*account
 	for _, a := range children {
-		if a.fairShare = (vector{}); a.mask() != 0 || a.taskCount+a.masterCount > 0 {
+		a.fairShare = (vector{})
+		if a.mask() != 0 || a.taskCount+a.masterCount > 0 {
 			busy = append(busy, a)
 		}
 	}

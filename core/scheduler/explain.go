@@ -74,7 +74,8 @@ func (q *inquiry) wait(c *class, inDepth bool) explain.Wait {
 	if f.contested {
 		ahead := q.ahead(c, f.limit)
 		w.Ahead = rivals(c, ahead)
-		if w.StartsAt = q.estimate(c, f.limit, ahead); w.StartsAt != 0 {
+		w.StartsAt = q.estimate(c, f.limit, ahead)
+		if w.StartsAt != 0 {
 			w.StartsIn = roughly(w.StartsAt.Sub(q.now))
 		}
 	}
@@ -102,16 +103,6 @@ func (q *inquiry) inLine() (classes []*class, complete bool) {
 		}
 	}
 	return q.line, len(q.line) < maxRivals
-}
-
-// compareTurns orders two classes of one pool as the round would.
-func compareTurns(a, b *class) int {
-	mine, theirs := a.key(), b.key()
-	if a.app != b.app {
-		x, y := fork(a.account, b.account)
-		mine, theirs = x.key(a.account), y.key(b.account)
-	}
-	return slices.Compare(mine[:], theirs[:])
 }
 
 // ahead returns the classes that will be served before c from what it waits for: a limit, or else the nodes.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/explain"
 	"github.com/bobbin-cluster/bobbin/core/words"
@@ -54,24 +53,13 @@ func (q *inquiry) diagnose(c *class, v *survey) finding {
 	return q.lacksRoom(c, v)
 }
 
-// noun names the class's next grant in a sentence.
-func (c *class) noun() string {
-	switch {
-	case c.master:
-		return "its master"
-	case c.batch() > 1:
-		return fmt.Sprintf("its gang of %d", c.waiting)
-	}
-	return "its next container"
-}
-
 func (q *inquiry) noSuchNode(c *class, v *survey) explain.Cause {
 	const until = ", so it waits until such a node joins"
 	if v.ever > 0 {
 		return gangShortage("gang_too_large", c, v.ever, "even when they are empty, so it waits until more join")
 	}
 	// The check that the nodes got furthest with says most.
-	g := v.first(nodeTooSmall, blacklisted, otherUser, lacksLabel, notNamed, otherPartition)
+	g := v.first(nodeTooSmall, blacklisted, otherUser, lacksAttribute, notNamed, otherPartition)
 	if g == nil {
 		return explain.Because("no_nodes", "the cluster has no nodes, so it waits until one joins")
 	}
@@ -80,8 +68,8 @@ func (q *inquiry) noSuchNode(c *class, v *survey) explain.Cause {
 	case nodeTooSmall:
 		cause.Diagnostic = fmt.Sprintf("%s needs %s, and the largest node that it may use has %s",
 			c.noun(), explain.Amount(name, g.need), explain.Figure(name, g.have))
-	case lacksLabel:
-		cause.Diagnostic = "no node that it may use has " + q.labels(c)
+	case lacksAttribute:
+		cause.Diagnostic = "no node that it may use has " + q.askedAttributes(c)
 	case notNamed:
 		cause.Diagnostic = "none of the nodes and racks that it insists on is in " + partitionName(c.pool)
 	case otherPartition:
@@ -121,7 +109,7 @@ func (q *inquiry) closedNodes(v *survey) explain.Cause {
 }
 
 func (q *inquiry) lacksRoom(c *class, v *survey) finding {
-	slots := q.slotsNow(c, func(*Node) bool { return true })
+	slots := q.slotsNow(c, anyNode)
 	g := v.first(nodeReserved, heldForIt, nodeFull, unmetConstraint)
 	var cause explain.Cause
 	switch {
@@ -150,7 +138,7 @@ func (q *inquiry) lacksRoom(c *class, v *survey) finding {
 
 // getsTurn reports whether the class is yet to be tried as things stand.
 func (q *inquiry) getsTurn(c *class) bool {
-	return c.app.state != appRunning || c.pool.unsorted || q.hasWork()
+	return c.app.state != appRunning || c.pool.unsorted || q.HasWork()
 }
 
 func (q *inquiry) shortOnNodes(c *class, g *group) explain.Cause {
@@ -165,19 +153,4 @@ func (q *inquiry) shortOnNodes(c *class, g *group) explain.Cause {
 	return explain.Because(string(code), "%s needs %s, and the best node for it has %s %s",
 		who, explain.Amount(name, g.need), explain.Figure(name, g.have), state).
 		Counting(name, map[string]int64{"asked": g.need, "available": g.have})
-}
-
-// countsTags reports whether the members of a gang decide where each other may go, which only placing them can tell.
-func (c *class) countsTags() bool { return c.batch() > 1 && c.rule.hasTags() }
-
-func (r *rule) hasTags() bool {
-	return r != nil && (r.tag != nil || slices.ContainsFunc(r.parts, (*rule).hasTags))
-}
-
-// roughly writes a duration as "45s", "30m" or "2h5m".
-func roughly(d time.Duration) string {
-	if d < time.Minute {
-		return max(time.Second, d.Round(time.Second)).String()
-	}
-	return strings.Replace(strings.TrimSuffix(d.Round(time.Minute).String(), "0s"), "h0m", "h", 1)
 }

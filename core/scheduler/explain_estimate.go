@@ -52,7 +52,8 @@ func (q *inquiry) estimate(c *class, limit obstacle, ahead []*class) record.Time
 	left := maxEstimateWaiting
 	for _, other := range ahead {
 		count := other.turnsBefore(c)
-		if left -= count; left < 0 || !f.play(q.probe(other), count) {
+		left -= count
+		if left < 0 || !f.play(q.probe(other), count) {
 			return 0
 		}
 	}
@@ -90,7 +91,8 @@ func (q *inquiry) forecast(c *class, under *account) *forecast {
 		if n.timed == 0 && !c.size.Fits(&n.free) || under == nil && !t.admits(n).passed() {
 			continue
 		}
-		if seen += n.timed; seen > maxTimed {
+		seen += n.timed
+		if seen > maxTimed {
 			return nil
 		}
 		if under == nil {
@@ -121,7 +123,8 @@ func (f *forecast) play(t probe, count int) bool {
 	fill := func(l *lane) {
 		for count > 0 && t.size.Fits(&l.room) && usable(l) {
 			l.room.Sub(&t.size)
-			if count, gathered = count-1, append(gathered, l); len(gathered) < t.batch() {
+			count, gathered = count-1, append(gathered, l)
+			if len(gathered) < t.batch() {
 				continue
 			}
 			for _, l := range gathered {

@@ -31,7 +31,7 @@ func (q *inquiry) nearestMiss(c *class, chosen func(*App) bool) (best *Node, mis
 		if !t.suits(n).passed() {
 			continue
 		}
-		room := n.besideMasters(chosen)
+		room := n.leftByMasters(chosen)
 		lacking := c.size.Beyond(&room)
 		if share := lacking.Share(&c.size); share > 0 && (best == nil || share < least) {
 			best, miss, least = n, shortage(nodeFull, nil, &c.size, &room), share
@@ -45,7 +45,7 @@ func (q *inquiry) behindMasters(c *class) finding {
 	t, slots := q.probe(c), 0
 	for n := range q.allNodes {
 		if slots < c.batch() && t.suits(n).passed() {
-			slots += c.slotsIn(new(n.besideMasters(stays)))
+			slots += c.slotsIn(new(n.leftByMasters(stays)))
 		}
 	}
 	cause := explain.Because("", "%s needs more of the nodes than masters leave", c.noun())
@@ -77,7 +77,8 @@ func mastersToEnd(c *class, n *Node) string {
 	var apps []string
 	for _, al := range masters {
 		apps = append(apps, al.class.app.id.String())
-		if room.Add(al.size); c.size.Fits(&room) {
+		room.Add(al.size)
+		if c.size.Fits(&room) {
 			return fmt.Sprintf("It fits on %s without the masters of %s.", n.name, strings.Join(apps, " "))
 		}
 	}
@@ -91,7 +92,8 @@ func (q *inquiry) withMastersUnder(c *class, f finding) finding {
 	if need.Fits(&room) || slices.ContainsFunc(c.sources(), func(p *pool) bool { return p.total != p.present }) {
 		return f // a percentage grows as nodes open
 	}
-	if room = a.max.Beyond(&c.account.masters); !need.Fits(&room) {
+	room = a.max.Beyond(&c.account.masters)
+	if !need.Fits(&room) {
 		f.Diagnostic += ", and would not fit even with no other container there"
 		return f.forever()
 	}

@@ -2,24 +2,20 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bobbin-cluster/bobbin/core/explain"
-	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
 const maxNodesNamed = 10 // in one group
 
 // The causes that a round has no need to tell apart.
 const (
-	notNamed      cause = "not_named"
-	lacksLabel    cause = "attribute"
-	nodeTooSmall  cause = "node_too_small"
-	localityDelay cause = "locality_delay"
-	heldForIt     cause = "reserved"
+	notNamed       cause = "not_named"
+	lacksAttribute cause = "attribute"
+	nodeTooSmall   cause = "node_too_small"
+	localityDelay  cause = "locality_delay"
+	heldForIt      cause = "reserved"
 )
 
 // group is the nodes that have one answer for a class.
@@ -65,9 +61,9 @@ func (t probe) suits(n *Node) obstacle {
 	case t.confined && t.placement.Strict && !t.named[n]:
 		return obstacle{cause: notNamed}
 	case t.impossible || !attributesAllow(t.placement.Constraint, n):
-		return obstacle{cause: lacksLabel}
+		return obstacle{cause: lacksAttribute}
 	}
-	if o := n.serves(t.app); !o.passed() {
+	if o := n.welcomes(t.app); !o.passed() {
 		return o
 	}
 	return shortage(nodeTooSmall, nil, &t.size, &n.capacity)
@@ -89,7 +85,8 @@ func (q *inquiry) survey(c *class, only *Node) *survey {
 		o := t.suits(n)
 		if o.passed() {
 			v.count(c, n)
-			if o = t.admits(n); o.passed() {
+			o = t.admits(n)
+			if o.passed() {
 				o = q.roomOn(c, n)
 			}
 			if o.need > 0 && slices.ContainsFunc(n.holds, func(h *hold) bool { return h.reservation.class == c }) {
@@ -104,16 +101,6 @@ func (q *inquiry) survey(c *class, only *Node) *survey {
 	return v
 }
 
-func (s *Scheduler) allNodes(yield func(*Node) bool) {
-	for _, p := range s.pools {
-		for _, n := range p.nodes {
-			if !yield(n) {
-				return
-			}
-		}
-	}
-}
-
 func (v *survey) count(c *class, n *Node) {
 	want := c.batch()
 	if v.freed >= want {
@@ -121,17 +108,18 @@ func (v *survey) count(c *class, n *Node) {
 	}
 	beside, freed := n.capacity, n.capacity
 	if !c.master {
-		beside, freed = n.besideMasters(func(a *App) bool { return a == c.app }), n.capacity.Beyond(&n.masters)
+		beside, freed = n.leftByMasters(func(a *App) bool { return a == c.app }), n.capacity.Beyond(&n.masters)
 	}
 	v.ever += c.slotsIn(&n.capacity)
-	if v.beside += c.slotsIn(&beside); n.open {
+	v.beside += c.slotsIn(&beside)
+	if n.open {
 		v.open += c.slotsIn(&beside)
 		v.freed += c.slotsIn(&freed)
 	}
 }
 
-// besideMasters returns what the chosen applications' masters leave of the node.
-func (n *Node) besideMasters(chosen func(*App) bool) vector {
+// leftByMasters returns what the chosen applications' masters leave of the node.
+func (n *Node) leftByMasters(chosen func(*App) bool) vector {
 	room := n.capacity
 	if n.masters != (vector{}) {
 		for _, al := range n.running {
@@ -143,21 +131,6 @@ func (n *Node) besideMasters(chosen func(*App) bool) vector {
 	return room
 }
 
-// slotsIn returns how many containers of the class's next grant fit in some room on one node.
-func (c *class) slotsIn(room *vector) int {
-	slots := int64(c.batch())
-	for d, size := range c.size {
-		switch have := max(0, room[d]); {
-		case size == 0:
-		case d == resource.GPUDim && size < resource.Unit:
-			slots = min(slots, have/resource.Unit*(resource.Unit/size)+have%resource.Unit/size)
-		default:
-			slots = min(slots, have/size)
-		}
-	}
-	return int(slots)
-}
-
 // slotsNow returns how much of the class's next grant the usable nodes have room for.
 func (q *inquiry) slotsNow(c *class, usable func(*Node) bool) (slots int) {
 	t := q.probe(c)
@@ -166,7 +139,8 @@ func (q *inquiry) slotsNow(c *class, usable func(*Node) bool) (slots int) {
 			continue
 		}
 		room := q.roomFor(c, n)
-		if slots += c.slotsIn(&room); slots >= c.batch() {
+		slots += c.slotsIn(&room)
+		if slots >= c.batch() {
 			break
 		}
 	}
@@ -214,7 +188,8 @@ func (q *inquiry) note(v *survey, n *Node, o obstacle) {
 		g = &group{obstacle: o, closed: closed}
 		v.groups = append(v.groups, g)
 	}
-	if g.count, g.have = g.count+1, max(g.have, o.have); len(g.names) < maxNodesNamed {
+	g.count, g.have = g.count+1, max(g.have, o.have)
+	if len(g.names) < maxNodesNamed {
 		g.names = append(g.names, n.name)
 	}
 }
@@ -227,77 +202,4 @@ func (v *survey) first(causes ...cause) *group {
 		}
 	}
 	return nil
-}
-
-// describe says what is true of each node of a group.
-func (q *inquiry) describe(c *class, g *group) explain.Cause {
-	name := q.names[g.dimension]
-	short := func(format string) explain.Cause {
-		return explain.Because(string(g.cause), format, explain.Amount(name, g.need), explain.Figure(name, g.have)).
-			Counting(name, map[string]int64{"asked": g.need, "available": g.have})
-	}
-	switch g.cause {
-	case "":
-		return explain.Because("has_room", "has room")
-	case nodeClosed:
-		return g.closed
-	case nodeTooSmall:
-		return short("is too small: %s asked, at most %s in all")
-	case nodeFull:
-		return short("is too full: %s asked, at most %s free")
-	case nodeReserved:
-		return short("is reserved for another ask: %s asked, at most %s not held")
-	}
-	return explain.Because(string(g.cause), "%s", map[cause]string{
-		otherPartition:  "is not in " + partitionName(c.pool),
-		otherUser:       "runs only another user's containers",
-		blacklisted:     "is on the application's blacklist",
-		notNamed:        "is not among the nodes and racks that the ask insists on",
-		lacksLabel:      "does not have " + q.labels(c),
-		unmetConstraint: "does not meet the ask's constraint on tags",
-		localityDelay:   "is not among the nodes and racks that the ask still waits for",
-		heldForIt:       "is reserved for this ask as room comes free",
-	}[g.cause])
-}
-
-func partitionName(p *pool) string {
-	if p.name == "" {
-		return "the default partition"
-	}
-	return "partition " + p.name
-}
-
-// labels words the attributes that the class asks for, which only its owner may learn.
-func (q *inquiry) labels(c *class) string {
-	words := attributeWords(c.placement.Constraint)
-	if !q.sees(c.app) || words == "" {
-		return "what the ask requires"
-	}
-	return fmt.Sprintf("the attribute %.200s", words)
-}
-
-func attributeWords(k *record.Constraint) string {
-	if k == nil {
-		return ""
-	}
-	if a := k.Attribute; a != nil {
-		words := a.Name
-		if len(a.In) > 0 {
-			words += "=" + strings.Join(a.In, "|")
-		}
-		if len(a.NotIn) > 0 {
-			words += " other than " + strings.Join(a.NotIn, "|")
-		}
-		return words
-	}
-	var parts []string
-	for _, part := range slices.Concat(k.And, k.Or) {
-		if words := attributeWords(&part); words != "" {
-			parts = append(parts, words)
-		}
-	}
-	if len(k.Or) > 0 {
-		return strings.Join(parts, " or ")
-	}
-	return strings.Join(parts, " and ")
 }

@@ -36,7 +36,8 @@ func explainedSimulation(t *testing.T, seed int, look func(*chaos)) []event {
 		x.join()
 	}
 	for range steps {
-		if x.disturb(); x.oneIn(2) {
+		x.disturb()
+		if x.oneIn(2) {
 			x.wait(time.Duration(x.IntN(2000)) * time.Millisecond)
 			look(x)
 		}

@@ -42,17 +42,17 @@ func (r *rule) keepsTogether() (onNode, inRack bool) {
 
 // arrange seats the whole gang on some of these nodes, or none of it.
 func (c *class) arrange(nodes []*Node, seats seating) bool {
-	slots := make(map[*Node]int64, len(nodes))
+	slots := make(map[*Node]int, len(nodes))
 	for _, n := range nodes {
-		slots[n] = c.countIn(new(seats.room(n)))
+		slots[n] = c.mostIn(new(seats.room(n)))
 	}
 	slices.SortStableFunc(nodes, func(a, b *Node) int { return cmp.Compare(slots[b], slots[a]) })
 	for _, group := range c.groups(nodes) {
-		var total int64
+		total := 0
 		for _, n := range group {
 			total += slots[n]
 		}
-		if total >= int64(c.batch()) && c.arrangeIn(group, seats) {
+		if total >= c.batch() && c.arrangeIn(group, seats) {
 			return true
 		}
 	}
@@ -89,7 +89,8 @@ func (c *class) arrangeIn(group []*Node, seats seating) bool {
 			return true
 		}
 		seats.clear()
-		if starts++; starts == maxGangStarts {
+		starts++
+		if starts == maxGangStarts {
 			break
 		}
 	}
@@ -135,7 +136,8 @@ func (s *Scheduler) bookGang(c *class) bool {
 	if len(s.booked) == c.waiting {
 		return true
 	}
-	if s.unbook(); !c.orderMatters() {
+	s.unbook()
+	if !c.orderMatters() {
 		return false
 	}
 	var nodes []*Node
@@ -164,3 +166,6 @@ func (c *class) poolHasRoom() bool {
 	need, free := c.need(), freeIn(c.sources())
 	return need.Fits(&free)
 }
+
+// countsTags reports whether the members of a gang decide where each other may go, which only placing them can tell.
+func (c *class) countsTags() bool { return c.batch() > 1 && c.rule.hasTags() }

@@ -37,7 +37,8 @@ func checkCards(m record.Machine, milli int64) error {
 func (cs cards) replaced(ids []string, count int) cards {
 	listed := make(cards, count)
 	for i := range listed {
-		if listed[i].id = strconv.Itoa(i); len(ids) > 0 {
+		listed[i].id = strconv.Itoa(i)
+		if len(ids) > 0 {
 			listed[i].id = ids[i]
 		}
 	}

@@ -1,8 +1,6 @@
 package scheduler
 
-import (
-	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
-)
+import "github.com/bobbin-cluster/bobbin/core/scheduler/index"
 
 // heldApps are the applications that are ready to run, but for a limit on running ones or because they were taken back.
 // Those of one user in one queue meet the same limits, so they stand in one line and only its first is ever tried.

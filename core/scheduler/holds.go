@@ -2,18 +2,13 @@ package scheduler
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
 )
 
-// The bounds on the nodes that a reservation chooses among, and passes over.
-const (
-	optionsPerContainer = 4
-	maxUselessNodes     = 256
-)
+// optionsPerContainer is how many nodes a reservation chooses among.
+const optionsPerContainer = 4
 
 // option is a node that a reservation could hold room on.
 type option struct {
@@ -23,88 +18,17 @@ type option struct {
 	lacking  float64 // the largest part of a container's size that is not free
 }
 
-// freeableOn returns the room that is worth waiting for on a node. Masters' room is not: they may
-// be waiting for the very tasks that a reservation keeps out. Nor is that of the class's own
-// containers, since each of them leaves room for the next without any help. Nor is that of lasting ones.
-func (c *class) freeableOn(n *Node) vector {
-	room := n.capacity
-	room.Sub(&n.masters)
-	if c.running > 0 && !c.master || n.stalled {
-		for _, al := range n.running {
-			if al.class == c && !c.master || al.lasting && n.stalled {
-				room.Sub(al.size)
-			}
-		}
-	}
-	return room
-}
-
-// suitable yields the nodes that would take one of the class's containers if they were empty, the emptiest first.
-func (s *Scheduler) suitable(c *class) iter.Seq[*Node] {
-	return func(yield func(*Node) bool) {
-		confined := s.isConfined(c)
-		if confined && !c.placement.Strict ||
-			!slices.ContainsFunc(c.sources(), func(p *pool) bool { return c.size.Fits(p.largestNode()) }) {
-			return
-		}
-		nodes := c.search(index.Descending, anyRoom)
-		if confined {
-			nodes = slices.Values(s.namedNodes(c))
-		}
-		for n := range nodes {
-			if c.size.Fits(&n.capacity) && c.allowedOn(n).passed() && !yield(n) {
-				return
-			}
-		}
-	}
-}
-
-// candidates yields the suitable nodes that the class could ever use as it stands.
-func (s *Scheduler) candidates(c *class) iter.Seq[*Node] {
-	return func(yield func(*Node) bool) {
-		useless := 0
-		for n := range s.suitable(c) {
-			if room := c.freeableOn(n); c.size.Fits(&room) {
-				if !yield(n) {
-					return
-				}
-			} else if useless++; useless == maxUselessNodes && c.running > 0 {
-				return // it has containers all over, so it is not starving
-			}
-		}
-	}
-}
-
-func (s *Scheduler) namedNodes(c *class) (nodes []*Node) {
-	for _, name := range c.placement.Nodes {
-		if n := s.nodes[name]; n != nil {
-			nodes = append(nodes, n)
-		}
-	}
-	for _, name := range c.placement.Racks {
-		if r := s.racks[name]; r != nil {
-			nodes = append(nodes, r.nodes...)
-		}
-	}
-	slices.SortFunc(nodes, func(a, b *Node) int { return cmp.Compare(a.serial, b.serial) })
-	return slices.Compact(nodes)
-}
-
-// couldEverBePlaced reports whether the nodes would take the class's next grant once their tasks had ended.
-func (s *Scheduler) couldEverBePlaced(c *class) bool {
-	return s.spread(c, func(*Node) bool { return true })
-}
-
-// spread reports whether the class's next grant will fit on the usable nodes, and leaves in s.options where.
+// findOptions reports whether the class's next grant will fit on the usable nodes, and leaves in s.options where.
 // A few of them are enough to tell, unless the members of a gang count each other.
-func (s *Scheduler) spread(c *class, usable func(*Node) bool) bool {
+func (s *Scheduler) findOptions(c *class, usable func(*Node) bool) bool {
 	enough := c.batch() * optionsPerContainer
 	s.options = s.options[:0]
 	for n := range s.candidates(c) {
 		if !usable(n) {
 			continue
 		}
-		if s.options = append(s.options, option{node: n}); len(s.options) == enough {
+		s.options = append(s.options, option{node: n})
+		if len(s.options) == enough {
 			if fits := c.fill(s.options); fits || !c.countsTags() {
 				return fits
 			}
@@ -124,7 +48,7 @@ func (s *Scheduler) chooseHolds(c *class) (holds []*hold, contended bool) {
 		}
 		return len(n.holds) == 0
 	}
-	if !s.spread(c, unheld) {
+	if !s.findOptions(c, unheld) {
 		if contended && !c.master {
 			inTheWay.behind.RaiseTo(&c.size)
 		}
@@ -239,7 +163,8 @@ func (s *Scheduler) refit(r *reservation) {
 		if room != h.room {
 			shrinks := !h.room.Fits(&room)
 			h.room = room
-			if h.node.refresh(); shrinks {
+			h.node.refresh()
+			if shrinks {
 				h.node.gainedRoom()
 			}
 		}

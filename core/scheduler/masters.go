@@ -8,8 +8,8 @@ const (
 	maxProtected   = 16 // the first tasks in line, for which each new master looks out
 )
 
-// besideMasters returns a node that already has masters, in place of one that has none, if there is one of its kind.
-func (p *pool) besideMasters(instead *Node, accept func(*Node) bool) *Node {
+// masterHostFor returns a node that already has masters, in place of one that has none, if there is one of its kind.
+func (p *pool) masterHostFor(instead *Node, accept func(*Node) bool) *Node {
 	if instead.masters != (vector{}) {
 		return instead
 	}
@@ -48,7 +48,8 @@ func (s *Scheduler) shutOut(master *class) *class {
 		}
 		al.unbook()
 		possible := s.couldEverBePlaced(c)
-		if al.book(); possible {
+		al.book()
+		if possible {
 			return c
 		}
 	}
@@ -58,20 +59,9 @@ func (s *Scheduler) shutOut(master *class) *class {
 // losesPlaceTo is a quick test that a booked master leaves room on its node for fewer of the class's containers.
 func (c *class) losesPlaceTo(master *Allocation) bool {
 	room := c.freeableOn(master.node)
-	with := c.countIn(&room)
+	with := c.slotsIn(&room)
 	room.Add(master.size)
-	return with < c.countIn(&room)
-}
-
-// countIn returns how much of the class's next grant fits in some room.
-func (c *class) countIn(room *vector) int64 {
-	count := int64(c.batch())
-	for d, amount := range c.size {
-		if amount > 0 {
-			count = min(count, max(0, room[d])/amount)
-		}
-	}
-	return count
+	return with < c.slotsIn(&room)
 }
 
 // letAhead gives a class the turn of a master that would shut it out. It is granted, reserves or is set aside.
@@ -81,7 +71,8 @@ func (s *Scheduler) letAhead(c *class) {
 		return
 	}
 	// One that must wait for other reservations to end would be found again and again.
-	if s.reserveOrPark(c); c.state == stuck {
+	s.reserveOrPark(c)
+	if c.state == stuck {
 		s.park(c, obstacle{cause: noNode}, aside)
 		c.pool.reserveWait.add(c)
 	}

@@ -27,7 +27,8 @@ func (s *Scheduler) Update(a *App, queue string, priority *int, by record.Caller
 		return err
 	}
 	s.dropReservations(a)
-	if a.priority = newPriority; to != a.queue {
+	a.priority = newPriority
+	if to != a.queue {
 		s.move(a, s.attach(to))
 	}
 	s.reconsiderApp(a)
@@ -63,7 +64,7 @@ func (s *Scheduler) checkRulesAllow(to *queue, by record.Caller) error {
 	if to.administeredBy(by) {
 		return nil
 	}
-	placed, err := s.place(by, to.path)
+	placed, err := s.chooseQueue(by, to.path)
 	if err == nil && placed.path != to.path {
 		return refusal.Forbidden.New("placement_rejected", "a placement rule keeps the applications of %s in %s: ask an admin to move it", by.User, placed.path)
 	}

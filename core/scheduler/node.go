@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
@@ -20,14 +19,15 @@ type Node struct {
 	running []*Allocation
 	pool    *pool
 
-	holds   []*hold
-	cards   cards
-	open    bool
-	stalled bool  // a reservation has waited here in vain for the lasting containers
-	special uint8 // 1 if it has custom resources
-	listed  uint8 // bit 0: in its pool's freed list; bit 1: in the borrower's
-	warned  int32 // allocations
-	timed   int   // allocations with a time limit
+	holds        []*hold
+	cards        cards
+	open         bool
+	stalled      bool  // a reservation has waited here in vain for the lasting containers
+	special      uint8 // its place in pool.open: 1 if it has custom resources
+	listed       bool  // it is in its pool's freed list
+	listedAsLent bool  // it is in the borrower's
+	warned       int32 // allocations
+	timed        int   // allocations with a time limit
 
 	capacity  vector
 	used      vector
@@ -143,9 +143,9 @@ func (s *Scheduler) join(n *Node, m record.Machine, capacity vector) {
 	n.pool.largestNode().RaiseTo(&capacity)
 	n.pool.nodes = append(n.pool.nodes, n)
 	n.pool.present.Add(&capacity)
-	n.capacity, n.onlyUser, n.attributes, n.listed = capacity, m.OnlyUser, m.Attributes, 0
-	n.special = 0
-	if customMask(&capacity) != 1 {
+	n.capacity, n.onlyUser, n.attributes = capacity, m.OnlyUser, m.Attributes
+	n.listed, n.listedAsLent, n.special = false, false, 0
+	if customMask(&capacity) != plainBit {
 		n.special = 1
 	}
 	n.cards = n.cards.replaced(m.GPUs, int(capacity[resource.GPUDim]/resource.Unit))
@@ -167,7 +167,8 @@ func (s *Scheduler) leave(n *Node) {
 	p.nodes, p.masterHosts = without(p.nodes, n), without(p.masterHosts, n)
 	p.present.Sub(&n.capacity)
 	p.resized()
-	if n.rack.nodes = without(n.rack.nodes, n); len(n.rack.nodes) == 0 {
+	n.rack.nodes = without(n.rack.nodes, n)
+	if len(n.rack.nodes) == 0 {
 		delete(s.racks, n.rack.name)
 	}
 }
@@ -218,22 +219,15 @@ func (n *Node) refresh() {
 
 // gainedRoom has the next round look for classes that fit here now.
 func (n *Node) gainedRoom() {
-	for i, p := range [...]*pool{n.pool, n.pool.borrower} {
-		if bit := uint8(1) << i; p != nil && n.listed&bit == 0 {
-			n.listed |= bit
-			p.freed = append(p.freed, n)
-		}
+	p, s := n.pool, n.pool.scheduler
+	if !n.listed {
+		n.listed, p.freed = true, append(p.freed, n)
 	}
-	n.pool.scheduler.changed()
+	if p.borrower != nil && !n.listedAsLent {
+		n.listedAsLent, p.borrower.freed = true, append(p.borrower.freed, n)
+	}
+	s.changed()
 	if n.warned > 0 {
-		n.pool.scheduler.preemptor.toReview = append(n.pool.scheduler.preemptor.toReview, n)
+		s.preemptor.toReview = append(s.preemptor.toReview, n)
 	}
-}
-
-// without removes the first v from list, keeping the order.
-func without[T comparable](list []T, v T) []T {
-	if i := slices.Index(list, v); i >= 0 {
-		return slices.Delete(list, i, i+1)
-	}
-	return list
 }

@@ -1,7 +1,9 @@
 package scheduler
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/config"
 	"github.com/bobbin-cluster/bobbin/core/resource"
@@ -78,7 +80,8 @@ func (a *account) queueKey(o ordering, app *account) index.Key {
 	tier, load := int64(content), 0.0
 	guaranteed := a.guaranteed && a.asksOfItsGuarantee()
 	if guaranteed {
-		if load = a.used.Share(&a.guarantee); load < 1 {
+		load = a.used.Share(&a.guarantee)
+		if load < 1 {
 			tier = needy
 		}
 	}
@@ -135,4 +138,18 @@ func (c *class) key() index.Key {
 		tier = 0
 	}
 	return index.Key{tier, ^int64(c.priority), c.turn, c.serial}
+}
+
+func compareAge(a, b *App) int {
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.serial, b.serial))
+}
+
+// compareTurns orders two classes of one pool as the round would.
+func compareTurns(a, b *class) int {
+	mine, theirs := a.key(), b.key()
+	if a.app != b.app {
+		x, y := fork(a.account, b.account)
+		mine, theirs = x.key(a.account), y.key(b.account)
+	}
+	return slices.Compare(mine[:], theirs[:])
 }

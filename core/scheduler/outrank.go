@@ -3,8 +3,6 @@ package scheduler
 import (
 	"slices"
 	"time"
-
-	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
 // Who outranks a reservation differs within a shape, and changes with what every queue uses, so
@@ -12,33 +10,6 @@ import (
 
 // rivalsPerMilli paces that look: for so many reservations and rivals, the next one comes a millisecond later.
 const rivalsPerMilli = 25
-
-// lookout is the state of a search that is repeated when something has changed, but not too often.
-type lookout struct {
-	changed   bool
-	notBefore record.Time
-	againAt   record.Time // when time alone may change what it finds; 0 if never
-}
-
-// begin reports whether the search is due, and if so counts it as made.
-func (l *lookout) begin(now record.Time) bool {
-	if now < l.notBefore || !l.changed && (l.againAt == 0 || now < l.againAt) {
-		return false
-	}
-	l.changed, l.againAt = false, 0
-	return true
-}
-
-// next returns when the search is due, or 0.
-func (l *lookout) next(now record.Time) record.Time {
-	switch {
-	case l.changed:
-		return max(l.notBefore, now+1)
-	case l.againAt != 0:
-		return max(l.notBefore, now+1, l.againAt)
-	}
-	return 0
-}
 
 // offerHeldRoom gives a turn to each class that can be granted with room whose holder it outranks.
 func (s *Scheduler) offerHeldRoom() {
@@ -50,7 +21,8 @@ func (s *Scheduler) offerHeldRoom() {
 		tried += len(p.reservations)
 	}
 	for _, c := range s.rivalsOfReservations() {
-		if tried++; c.gang && c.poolHasRoom() {
+		tried++
+		if c.gang && c.poolHasRoom() {
 			tried += c.waiting
 		}
 		if s.try(c).passed() {
@@ -130,4 +102,40 @@ func (a *account) eachSiblingAbove(priority int, visit func(*account)) {
 			return
 		}
 	}
+}
+
+// mayUseHeld reports whether a class may have room that a reservation holds: if it is its own,
+// if the class will be gone before the room is needed, or if it has the better right.
+func (s *Scheduler) mayUseHeld(c *class, r *reservation) bool {
+	own := c.reservation
+	switch {
+	case own == r:
+		return true
+	case own != nil && own.forced:
+		return !r.forced || own.serial < r.serial
+	case r.forced:
+		return false
+	case c.timeLimit > 0 && !c.master && r.startsBy != unknownTime && s.now.Add(c.timeLimit) <= r.startsBy:
+		return true
+	}
+	return c.outranks(r)
+}
+
+// outranks reports whether the class comes before a reservation by right, and not just by turn.
+func (c *class) outranks(r *reservation) bool {
+	other := r.class
+	switch {
+	case c.pool != other.pool:
+		return other.pool == c.pool.borrower
+	case c.app == other.app:
+		return c.priority > other.priority
+	case c.app.priority <= other.app.priority && !c.pool.hasGuarantees:
+		return false
+	}
+	mine, theirs := fork(c.account, other.account)
+	if mine.kind != queueAccount || theirs.kind != queueAccount {
+		return c.app.priority > other.app.priority && mine.parent.ordering.looksAtApps()
+	}
+	need := c.size.Times(c.batch())
+	return mine.stated && mine.staysWithin(&mine.protected, &need) && !theirs.staysWithin(&theirs.protected, &r.charged)
 }

@@ -31,14 +31,16 @@ func (s *Scheduler) reviewProgress(r *reservation) {
 		return
 	}
 	blockers, before := r.blockers(), r.blockerCount
-	if r.blockerCount = len(blockers); r.blockerCount != before {
+	r.blockerCount = len(blockers)
+	if r.blockerCount != before {
 		return
 	}
 	if r.claimOn != nil {
 		r.claimOn.lasting = vector{}
 	}
 	for _, al := range blockers {
-		if al.lasting = true; r.claimOn != nil {
+		al.lasting = true
+		if r.claimOn != nil {
 			r.claimOn.lasting.Add(al.size)
 		} else {
 			al.node.stalled = true
@@ -80,7 +82,8 @@ func (s *Scheduler) forgetLasting(ended *Allocation) {
 	for a := ended.class.account.parent; a != nil; a = a.parent {
 		a.lasting = vector{}
 	}
-	if s.wakeAll(&n.pool.reserveWait); n.pool.borrower != nil {
+	s.wakeAll(&n.pool.reserveWait)
+	if n.pool.borrower != nil {
 		s.wakeAll(&n.pool.borrower.reserveWait)
 	}
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/record"
@@ -8,8 +9,8 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
 )
 
-// serves checks what a node and an application say of each other.
-func (n *Node) serves(a *App) obstacle {
+// welcomes checks what a node and an application say of each other.
+func (n *Node) welcomes(a *App) obstacle {
 	switch {
 	case n.onlyUser != "" && n.onlyUser != a.user:
 		return obstacle{cause: otherUser}
@@ -29,7 +30,7 @@ func (c *class) allowedOn(n *Node) obstacle {
 	case c.impossible || c.rule != nil && !c.rule.holdsOn(n):
 		return obstacle{cause: unmetConstraint}
 	}
-	return n.serves(c.app)
+	return n.welcomes(c.app)
 }
 
 // roomOn checks that a node has room for one of the class's containers.
@@ -91,7 +92,7 @@ func (s *Scheduler) findNode(c *class) *Node {
 			continue
 		}
 		if c.master && c.direction == index.Ascending {
-			return c.pool.besideMasters(n, accept)
+			return c.pool.masterHostFor(n, accept)
 		}
 		return n
 	}
@@ -147,7 +148,7 @@ func rotate[T any](list []T, cursor *int, d index.Direction, node func(T) *Node,
 }
 
 // heldNodes returns the nodes, among the class's sources, on which the chosen reservations of others hold room that it would fit in.
-func (c *class) heldNodes(chosen func(*reservation) bool) func(yield func(*Node) bool) {
+func (c *class) heldNodes(chosen func(*reservation) bool) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		for _, p := range c.pool.scheduler.pools {
 			for _, r := range p.reservations {

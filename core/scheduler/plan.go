@@ -65,7 +65,7 @@ func (p *planner) wantsMore() bool {
 	if p.stalled != nil {
 		return planned < c.batch()
 	}
-	return planned < c.waiting && (c.gang || planned < maxPlanned) && c.hasClaim()
+	return planned < c.waiting && (c.gang || planned < maxPlanned) && c.mayPreempt()
 }
 
 func (p *planner) waitsForRoom(h *hold) bool { return len(p.victims) > 0 || h.node.leaving != vector{} }
@@ -75,7 +75,8 @@ func (p *planner) add(h *hold) bool {
 	victims, ok := p.chooseVictims(h)
 	if ok {
 		p.victims = append(p.victims, victims...)
-		if h.count++; h.count == 1 {
+		h.count++
+		if h.count == 1 {
 			p.room.holds = append(p.room.holds, h)
 		}
 		p.class.countTags(h.node, 1)
@@ -143,7 +144,8 @@ func (p *planner) listSites() {
 // addSites prices nodes until it has found so many more with enough victims.
 func (p *planner) addSites(count int) {
 	for ; count > 0 && len(p.unpriced) > 0; p.unpriced = p.unpriced[1:] {
-		if p.preemptor.cursor++; p.addSite(p.unpriced[0]) {
+		p.preemptor.cursor++
+		if p.addSite(p.unpriced[0]) {
 			count--
 		}
 	}
@@ -196,7 +198,7 @@ func (p *planner) conclude() []*Allocation {
 			}
 		}
 	}
-	p.begin(r, count, obstacle{cause: noNode})
+	p.beginReservation(r, count, obstacle{cause: noNode})
 	p.wake(c)
 	// A later victim may have made an earlier one unnecessary.
 	return spare(p.victims, func(al *Allocation) bool {

@@ -101,9 +101,12 @@ func (p *pool) largestNode() *vector {
 	return &p.largest
 }
 
-// customMask has a bit for each custom resource in v, and always the lowest bit.
+// plainBit is offered by every open node, and wanted by every size that has no custom resource.
+const plainBit = 1
+
+// customMask has plainBit, and a bit for each custom resource in v.
 func customMask(v *vector) uint64 {
-	mask := uint64(1)
+	mask := uint64(plainBit)
 	for d := resource.GPUDim; d < resource.Dimensions; d++ {
 		if v[d] > 0 {
 			mask |= 1 << d
@@ -122,14 +125,13 @@ func offerOf(v *vector) index.Offer {
 // wantFor returns what to search the index for. A node that it finds may still lack a custom resource.
 func wantFor(size *vector) index.Offer {
 	want := offerOf(size)
-	if want.Mask != 1 {
-		want.Mask &^= 1
+	if want.Mask != plainBit {
+		want.Mask &^= plainBit
 	}
 	return want
 }
 
-// anyRoom matches every open node.
-var anyRoom = index.Offer{Mask: 1}
+func (c *class) needsCustom() bool { return c.want.Mask != plainBit }
 
 // search yields the open nodes that the class could use and that offer what is wanted,
 // the fullest first if the direction is ascending.
@@ -137,7 +139,7 @@ func (c *class) search(d index.Direction, want index.Offer) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		for _, p := range c.sources() {
 			shelves := p.open[:]
-			if c.want.Mask != 1 {
+			if c.needsCustom() {
 				shelves = shelves[1:]
 			}
 			for i := range shelves {
@@ -157,4 +159,14 @@ func (c *class) sources() []*pool {
 		return c.pool.sources[:1]
 	}
 	return c.pool.sources
+}
+
+func (s *Scheduler) allNodes(yield func(*Node) bool) {
+	for _, p := range s.pools {
+		for _, n := range p.nodes {
+			if !yield(n) {
+				return
+			}
+		}
+	}
 }

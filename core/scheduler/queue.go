@@ -125,7 +125,8 @@ func (s *Scheduler) Configure(cfg *config.Config) error {
 	common := s.pools[0]
 	common.sources = common.sources[:1]
 	for _, p := range s.pools[1:] {
-		if p.borrower = nil; cfg.Partitions[p.name].Shared {
+		p.borrower = nil
+		if cfg.Partitions[p.name].Shared {
 			p.borrower, common.sources = common, append(common.sources, p)
 		}
 	}
@@ -186,7 +187,8 @@ func (q *queue) count(user string, live, running int) {
 	for q := range q.upwards {
 		q.apps = appCount{q.apps.live + live, q.apps.running + running}
 		own := q.perUser[user]
-		if q.perUser[user] = (appCount{own.live + live, own.running + running}); own.live+live == 0 {
+		q.perUser[user] = (appCount{own.live + live, own.running + running})
+		if own.live+live == 0 {
 			delete(q.perUser, user)
 		}
 	}

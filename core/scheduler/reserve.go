@@ -60,46 +60,11 @@ func (r *reservation) recharge(count int) {
 		return
 	}
 	for a := r.class.account.parent; a != nil; a = a.parent {
-		if a.held.Add(&change); r.forced {
+		a.held.Add(&change)
+		if r.forced {
 			a.promised.Add(&change)
 		}
 	}
-}
-
-// mayUseHeld reports whether a class may have room that a reservation holds: if it is its own,
-// if the class will be gone before the room is needed, or if it has the better right.
-func (s *Scheduler) mayUseHeld(c *class, r *reservation) bool {
-	own := c.reservation
-	switch {
-	case own == r:
-		return true
-	case own != nil && own.forced:
-		return !r.forced || own.serial < r.serial
-	case r.forced:
-		return false
-	case c.timeLimit > 0 && !c.master && r.startsBy != unknownTime && s.now.Add(c.timeLimit) <= r.startsBy:
-		return true
-	}
-	return c.outranks(r)
-}
-
-// outranks reports whether the class comes before a reservation by right, and not just by turn.
-func (c *class) outranks(r *reservation) bool {
-	other := r.class
-	switch {
-	case c.pool != other.pool:
-		return other.pool == c.pool.borrower
-	case c.app == other.app:
-		return c.priority > other.priority
-	case c.app.priority <= other.app.priority && !c.pool.hasGuarantees:
-		return false
-	}
-	mine, theirs := fork(c.account, other.account)
-	if mine.kind != queueAccount || theirs.kind != queueAccount {
-		return c.app.priority > other.app.priority && mine.parent.ordering.looksAtApps()
-	}
-	need := c.size.Times(c.batch())
-	return mine.stated && mine.staysWithin(&mine.protected, &need) && !theirs.staysWithin(&theirs.protected, &r.charged)
 }
 
 // overtaken returns a class that is ahead of c, lacks room and could reserve some, or nil.
@@ -134,7 +99,7 @@ func (s *Scheduler) reserve(c *class) {
 	switch {
 	case holds != nil:
 		c.pool.reserving++
-		s.begin(&reservation{class: c, holds: holds}, c.batch(), obstacle{cause: noNode})
+		s.beginReservation(&reservation{class: c, holds: holds}, c.batch(), obstacle{cause: noNode})
 	case contended && c.gang && c.pool.reserving > 0:
 		c.pool.gangIsNext = true
 		s.park(c, obstacle{cause: noNode}, stuck)
@@ -151,7 +116,7 @@ func (s *Scheduler) claim(c *class, o obstacle) bool {
 		!c.couldEverFitUnder(a) || a.tidy().first(readyBits|stuckBit) != c || !s.couldEverBePlaced(c) {
 		return false
 	}
-	s.begin(&reservation{class: c, claimOn: a}, c.batch(), o)
+	s.beginReservation(&reservation{class: c, claimOn: a}, c.batch(), o)
 	return true
 }
 
@@ -164,7 +129,7 @@ func (c *class) couldEverFitUnder(a *account) bool {
 	return need.Fits(&room)
 }
 
-func (s *Scheduler) begin(r *reservation, count int, o obstacle) {
+func (s *Scheduler) beginReservation(r *reservation, count int, o obstacle) {
 	c := r.class
 	r.serial, r.startsBy, c.reservation = s.nextSerial(), unknownTime, r
 	c.pool.reservations = append(c.pool.reservations, r)
@@ -249,7 +214,8 @@ func (s *Scheduler) dropOne(r *reservation, on *Node) {
 		i = len(r.holds) - 1
 	}
 	h := r.holds[i]
-	if h.count--; h.count == 0 {
+	h.count--
+	if h.count == 0 {
 		r.holds = slices.Delete(r.holds, i, i+1)
 		h.node.holds = without(h.node.holds, h)
 	}

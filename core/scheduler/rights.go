@@ -40,16 +40,16 @@ func (a *account) exceeds(entitled *vector, al *Allocation) bool {
 	return !covers(entitled, al.size) || !usage.Fits(entitled) && (!al.won || !a.won.Fits(entitled))
 }
 
-// line returns the entitlement that a cause restores.
-func (a *account) line(cause config.Cause) *vector {
+// entitlementFor returns the entitlement that a cause restores.
+func (a *account) entitlementFor(cause config.Cause) *vector {
 	if cause == config.ForGuarantee {
 		return &a.protected
 	}
 	return &a.fairShare
 }
 
-// mayClaimFor reports whether the configuration lets the class preempt, for this cause, on behalf of one of its accounts.
-func (c *class) mayClaimFor(a *account, cause config.Cause) bool {
+// mayPreemptFor reports whether the configuration lets the class preempt, for this cause, on behalf of one of its accounts.
+func (c *class) mayPreemptFor(a *account, cause config.Cause) bool {
 	applies := a.stated
 	if cause == config.ForFairShare {
 		applies = a.kind == queueAccount || a.parent.ordering == byShare
@@ -59,7 +59,7 @@ func (c *class) mayClaimFor(a *account, cause config.Cause) bool {
 
 // isOwed reports whether it may do so for one more container.
 func (c *class) isOwed(a *account, cause config.Cause) bool {
-	return c.mayClaimFor(a, cause) && a.staysWithin(a.line(cause), &c.size)
+	return c.mayPreemptFor(a, cause) && a.staysWithin(a.entitlementFor(cause), &c.size)
 }
 
 var entitlementCauses = [...]config.Cause{config.ForGuarantee, config.ForFairShare}
@@ -76,8 +76,8 @@ func (c *class) isOwedSomewhere() bool {
 	return false
 }
 
-// hasClaim reports whether one more of the class's containers may preempt for anything.
-func (c *class) hasClaim() bool {
+// mayPreempt reports whether one more of the class's containers may preempt for anything.
+func (c *class) mayPreempt() bool {
 	return (c.app.queue.preemptsFor(config.ForPriority) || c.isOwedSomewhere()) && (!c.master || c.masterLimit(&c.size, 0).passed())
 }
 
@@ -91,7 +91,7 @@ func (c *class) mightFindVictims() bool {
 	for a := c.account.parent; a.parent != nil; a = a.parent {
 		hasRivals := a.parent.used != a.used || c.pool.borrower != nil
 		for _, cause := range entitlementCauses {
-			if hasRivals && c.mayClaimFor(a, cause) && need.Fits(a.line(cause)) {
+			if hasRivals && c.mayPreemptFor(a, cause) && need.Fits(a.entitlementFor(cause)) {
 				return true
 			}
 		}
@@ -113,7 +113,7 @@ func (c *class) mayTake(al *Allocation) (overload float64, may bool) {
 	if mine.kind != appAccount {
 		for _, cause := range entitlementCauses {
 			if c.isOwed(mine, cause) && al.isSurplusUpTo(theirs, cause) {
-				return theirs.overload(theirs.line(cause)), true
+				return theirs.overload(theirs.entitlementFor(cause)), true
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (c *class) mayTake(al *Allocation) (overload float64, may bool) {
 func (al *Allocation) isSurplusUpTo(top *account, cause config.Cause) bool {
 	for a := al.class.account.parent; a != top.parent; a = a.parent {
 		// A guarantee prevails over a fair share, which may be smaller in the resources that it leaves out.
-		if (a.kind == queueAccount || a == top) && !a.exceeds(a.line(cause), al) || a.stated && !a.exceeds(&a.protected, al) {
+		if (a.kind == queueAccount || a == top) && !a.exceeds(a.entitlementFor(cause), al) || a.stated && !a.exceeds(&a.protected, al) {
 			return false
 		}
 	}

@@ -22,12 +22,6 @@ type Round struct {
 	Next             record.Time   // when time alone may next change something; 0 if never
 }
 
-// Warning says that an allocation will be preempted, unless it ends or is reprieved first.
-type Warning struct {
-	Allocation *Allocation
-	Deadline   record.Time
-}
-
 // Schedule runs one bounded round. Its work is in proportion to what has changed since the last.
 func (s *Scheduler) Schedule() Round {
 	r := &s.round
@@ -36,11 +30,13 @@ func (s *Scheduler) Schedule() Round {
 		Warned: emptied(r.Warned), Reprieved: emptied(r.Reprieved), Preempted: emptied(r.Preempted),
 	}
 	for _, p := range s.pools {
-		if s.entitle(p); p.unsorted {
+		s.entitle(p)
+		if p.unsorted {
 			s.resort(p)
 		}
 	}
-	if s.bringBackMaster(); s.held.mayStart {
+	s.bringBackMaster()
+	if s.held.mayStart {
 		s.startHeldApps()
 	}
 	for it := s.relaxing.Min(); it != nil && record.Time(it.Key()[0]) <= s.now; it = s.relaxing.Min() {
@@ -57,16 +53,16 @@ func (s *Scheduler) Schedule() Round {
 			}
 		}
 	}
-	if !s.hasWork() {
+	if !s.HasWork() {
 		s.offerHeldRoom()
 	}
-	if !s.hasWork() {
+	if !s.HasWork() {
 		s.preempt()
 	}
-	if !s.hasWork() && len(r.Preempted) == 0 {
+	if !s.HasWork() && len(r.Preempted) == 0 {
 		s.breakDeadlock()
 	}
-	r.More, r.Next = s.hasWork(), s.nextTime()
+	r.More, r.Next = s.HasWork(), s.nextTime()
 	return *r
 }
 
@@ -75,7 +71,8 @@ func (s *Scheduler) changed() {
 	s.mayResize, s.preemptor.changed, s.offers.changed, s.deadlocks.changed = true, true, true, true
 }
 
-func (s *Scheduler) hasWork() bool {
+// HasWork reports whether the next round has something to try.
+func (s *Scheduler) HasWork() bool {
 	return slices.ContainsFunc(s.pools, func(p *pool) bool {
 		return len(p.freed)+len(p.due) > 0 || p.mayWakeBacklog() || p.line().mask()&readyBits&^p.shapes.missed != 0
 	})
@@ -90,14 +87,6 @@ func (s *Scheduler) nextTime() record.Time {
 		next = earlier(next, record.Time(it.Key()[0]))
 	}
 	return next
-}
-
-// earlier returns the earlier of two times, of which zero means never.
-func earlier(a, b record.Time) record.Time {
-	if a == 0 || b == 0 {
-		return a + b
-	}
-	return min(a, b)
 }
 
 // step serves a reservation, or else gives the next class its turn. It reports whether there was anything to do.
@@ -159,11 +148,13 @@ func (s *Scheduler) grant(c *class) {
 		al.charge(1)
 		al.serial = c.turn
 	}
-	if c.reservedAt = 0; c.master {
+	c.reservedAt = 0
+	if c.master {
 		c.pool.noteMasterHost(s.booked[0].node)
 	}
 	s.round.Granted = append(s.round.Granted, s.booked...)
-	if c.lower(c.first, len(s.booked)); c.waiting == 0 {
+	c.lower(c.first, len(s.booked))
+	if c.waiting == 0 {
 		s.retire(c)
 	}
 	c.refile()

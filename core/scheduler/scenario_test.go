@@ -71,7 +71,8 @@ func (sc *scenario) do(script string, quiet bool) string {
 		for i := range sc.number(cmp.Or(times, "1")) {
 			verb, rest, _ := strings.Cut(strings.ReplaceAll(line, "#", strconv.Itoa(i+1)), " ")
 			err := sc.command(verb, parseArguments(rest))
-			if flush(); err != nil {
+			flush()
+			if err != nil {
 				fmt.Fprintf(&sc.out, "refused: %v\n", err)
 			}
 		}
@@ -129,7 +130,8 @@ func (sc *scenario) command(verb string, w arguments) error {
 		sc.want(sc.findAsk(name), sc.number(w.plain[1]))
 	case "release": // ASK COUNT [twice], oldest first
 		for _, c := range sc.containersOf(name)[:sc.number(w.plain[1])] {
-			if sc.end(c, false); w.has("twice") {
+			sc.end(c, false)
+			if w.has("twice") {
 				sc.s.Release(c.Allocation)
 			}
 		}

@@ -1,15 +1,3 @@
-// Package scheduler decides which container goes on which node, and which must give way.
-//
-// It is a deterministic state machine with no I/O, locks, goroutines or clock.
-// The caller reports what has happened, then calls Schedule.
-//
-// Each partition is a pool, with an index of its nodes by free room and a tree of accounts:
-// queues, then users, then applications. An application's equal asks form a class. A policy is
-// only the order of an account's children (order.go). One loop (round.go) takes the first class,
-// checks its limits (limits.go) and finds it a node (place.go). A class that fails is not looked
-// at again until something changes that could help it (wait.go, backlog.go). If it is about to be
-// overtaken, it reserves (reserve.go, patience.go, outrank.go); if it is entitled to more, it preempts (preempt.go);
-// if idle masters keep it out, they are taken back (deadlock.go).
 package scheduler
 
 import (

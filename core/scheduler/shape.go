@@ -44,8 +44,10 @@ func (t *shapes) acquire(c *class) uint64 {
 		return looseBit
 	}
 	if !known {
-		if slot = len(t.slotOf); slot == maxShapes {
-			if slot = bits.TrailingZeros64(^t.inUse); slot == maxShapes {
+		slot = len(t.slotOf)
+		if slot == maxShapes {
+			slot = bits.TrailingZeros64(^t.inUse)
+			if slot == maxShapes {
 				return looseBit
 			}
 			delete(t.slotOf, t.slots[slot])
@@ -56,7 +58,8 @@ func (t *shapes) acquire(c *class) uint64 {
 		t.slots[slot], t.slotOf[own] = own, slot
 	}
 	t.classes[slot]++
-	if t.inUse |= 1 << slot; c.master {
+	t.inUse |= 1 << slot
+	if c.master {
 		t.ofMasters |= 1 << slot
 	}
 	return 1 << slot
@@ -67,7 +70,8 @@ func (t *shapes) release(bit uint64) {
 		return
 	}
 	slot := bits.TrailingZeros64(bit)
-	if t.classes[slot]--; t.classes[slot] == 0 {
+	t.classes[slot]--
+	if t.classes[slot] == 0 {
 		t.inUse &^= bit
 		t.missed &^= bit
 		t.ofMasters &^= bit

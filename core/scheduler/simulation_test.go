@@ -223,7 +223,8 @@ func (x *chaos) submitOne() {
 	if err != nil {
 		return
 	}
-	if a.finishes = true; x.oneIn(2) {
+	a.finishes = true
+	if x.oneIn(2) {
 		master := &simAsk{app: a, name: a.spec.Name + ".master", isMaster: true}
 		master.request.Resources = resource.FromCounts(pick[int64](x, 64, 512, 1536), pick(x, 0, 0.5), nil)
 		_ = x.ask(master, 1)
@@ -283,7 +284,8 @@ func (x *chaos) disturbContainer(c *container) {
 		c.preempted, c.warnedFor, c.endAt = true, 0, x.now.Add(time.Second)
 	default:
 		to := x.size()
-		if to.Custom = c.has.Custom; !c.of.isMaster {
+		to.Custom = c.has.Custom
+		if !c.of.isMaster {
 			if to, err := x.s.CheckResize(c.Allocation, to); err == nil {
 				x.s.Resize(c.Allocation, to)
 			}
@@ -314,7 +316,8 @@ func (x *chaos) drain() {
 	for deadline := x.now.Add(patience); len(x.apps) > 0; {
 		x.must(x.now < deadline, "the cluster never comes to rest")
 		// A review that is further off than that would only hide a deadlock.
-		if x.settle(); x.nextEvent() != 0 && x.nextEvent() < deadline {
+		x.settle()
+		if x.nextEvent() != 0 && x.nextEvent() < deadline {
 			x.wait(x.nextEvent().Sub(x.now))
 			continue
 		}

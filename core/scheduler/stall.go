@@ -44,7 +44,8 @@ func (a *App) onlyWaits() bool {
 			return false
 		}
 		for c := range own.classes.All {
-			if waits = true; c.master || c.reservation != nil {
+			waits = true
+			if c.master || c.reservation != nil {
 				return false
 			}
 		}
@@ -91,18 +92,9 @@ func (f *stallFinder) mayYetStart(c *class) bool {
 	if f.placeable == nil {
 		f.placeable = map[bulk]bool{}
 	}
-	if f.placeable[b] = s.couldEverBePlaced(c); !f.placeable[b] && c.size.Fits(c.pool.largestNode()) {
+	f.placeable[b] = s.couldEverBePlaced(c)
+	if !f.placeable[b] && c.size.Fits(c.pool.largestNode()) {
 		f.visits += len(s.nodes)
 	}
 	return f.placeable[b]
-}
-
-func (s *Scheduler) fitsEmptyNodes(c *class) bool {
-	slots := 0
-	for n := range s.suitable(c) {
-		if slots += c.slotsIn(&n.capacity); slots >= c.batch() {
-			return true
-		}
-	}
-	return false
 }

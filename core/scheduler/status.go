@@ -52,41 +52,48 @@ func (s *Scheduler) Queues() []QueueStatus {
 	for _, p := range s.pools {
 		s.shareFairly(p)
 	}
-	demands, everything := s.demands(), resource.Everything()
-	capacity, _ := s.totals()
+	demands := s.demands()
 	statuses := make([]QueueStatus, 0, len(s.queues))
 	for q := range s.root.all {
 		status := QueueStatus{
 			Path: q.path, State: q.state(), Leaf: q.spec.IsLeaf() && len(q.children) == 0, OnDemand: q.origin == onDemand,
-			Ordering: q.policy, Weight: q.accounts[0].weight,
+			Ordering: q.policy, Weight: q.accounts[0].weight, QueueAmounts: s.queueAmounts(q.accounts, demands),
 			Apps: q.apps.live, RunningApps: q.apps.running, PendingApps: q.apps.live - q.apps.running,
 		}
-		var sum [6]vector
-		for _, a := range q.accounts {
-			own := [...]vector{a.guarantee, a.ceiling, a.fairShare, a.steady, a.used, demands[a].amount}
-			for i := range sum {
-				sum[i].Add(&own[i])
-				sum[i].LowerTo(&everything)
-			}
+		for i, a := range q.accounts {
 			status.Containers += a.taskCount + a.masterCount
 			status.Waiting += demands[a].containers
 			if a.pool.name != "" {
 				if status.Partitions == nil {
 					status.Partitions = map[string]QueueAmounts{}
 				}
-				status.Partitions[a.pool.name] = s.queueAmounts(&own)
+				status.Partitions[a.pool.name] = s.queueAmounts(q.accounts[i:i+1], demands)
 			}
 		}
-		sum[1].LowerTo(&capacity) // a shared partition is in two ceilings
-		status.QueueAmounts = s.queueAmounts(&sum)
 		statuses = append(statuses, status)
 	}
 	return statuses
 }
 
-func (s *Scheduler) queueAmounts(v *[6]vector) QueueAmounts {
-	of := s.names.Amounts
-	return QueueAmounts{of(&v[0]), of(&v[1]), of(&v[2]), of(&v[3]), of(&v[4]), of(&v[5])}
+func (s *Scheduler) queueAmounts(accounts []*account, demands map[*account]demand) QueueAmounts {
+	everything := resource.Everything()
+	capacity, _ := s.totals()
+	sum := func(most *vector, part func(*account) vector) resource.Amounts {
+		var total vector
+		for _, a := range accounts {
+			total.Add(new(part(a)))
+			total.LowerTo(most)
+		}
+		return s.names.Amounts(&total)
+	}
+	return QueueAmounts{
+		Guarantee:   sum(&everything, func(a *account) vector { return a.guarantee }),
+		Max:         sum(&capacity, func(a *account) vector { return a.ceiling }), // a shared partition is in two ceilings
+		FairShare:   sum(&everything, func(a *account) vector { return a.fairShare }),
+		SteadyShare: sum(&everything, func(a *account) vector { return a.steady }),
+		Used:        sum(&everything, func(a *account) vector { return a.used }),
+		Pending:     sum(&everything, func(a *account) vector { return demands[a].amount }),
+	}
 }
 
 // demands adds up what waits in each queue's account.
@@ -138,19 +145,13 @@ func (s *Scheduler) totals() (capacity, used vector) {
 	return capacity, used
 }
 
-// Preview describes the queues that a configuration would give in a cluster of this size, if all were busy.
-func Preview(cfg *config.Config, total resource.Amounts) ([]QueueStatus, error) {
-	s, err := New(cfg)
-	if err != nil {
-		return nil, err
+// Guarantee returns what the queue with this path is guaranteed, over all partitions. An unknown one has nothing.
+func (s *Scheduler) Guarantee(path string) resource.Amounts {
+	var sum vector
+	if q := s.queues[path]; q != nil {
+		for _, a := range q.accounts {
+			sum.Add(&a.guarantee)
+		}
 	}
-	if err := s.learn(total); err != nil {
-		return nil, err
-	}
-	s.pools[0].total, _ = s.names.Vector(total)
-	statuses := s.Queues()
-	for i := range statuses {
-		statuses[i].FairShare = statuses[i].SteadyShare
-	}
-	return statuses, nil
+	return s.names.Amounts(&sum)
 }

@@ -64,7 +64,8 @@ func (s *Scheduler) wake(c *class) {
 
 // singleOut wakes a class that may pass where others of its shape have failed.
 func (s *Scheduler) singleOut(c *class) {
-	if s.wake(c); c.reservation == nil {
+	s.wake(c)
+	if c.reservation == nil {
 		c.singled = true
 		c.refile()
 	}
@@ -121,7 +122,8 @@ func (s *Scheduler) setBackUnder(c *class, o obstacle) {
 		return
 	}
 	o.at.atLimit |= c.bit
-	if o.at.refresh(); brief != nil {
+	o.at.refresh()
+	if brief != nil {
 		s.singleOut(brief)
 	}
 }
@@ -168,7 +170,8 @@ func (s *Scheduler) waitNearby(c *class) {
 
 // liftLimit wakes what waited for an account's max. The caller refreshes the account.
 func (s *Scheduler) liftLimit(a *account) {
-	if a.atLimit = 0; a.limited {
+	a.atLimit = 0
+	if a.limited {
 		a.pool.backlog.mayFit, a.pool.backlog.stale = true, true
 	}
 	s.wakeAll(&a.limitWait)
@@ -176,7 +179,8 @@ func (s *Scheduler) liftLimit(a *account) {
 
 func (s *Scheduler) liftMasterLimit(p *pool) {
 	for _, user := range p.masterFull {
-		if user.atMasterLimit, user.listedFull = 0, false; user.members > 0 {
+		user.atMasterLimit, user.listedFull = 0, false
+		if user.members > 0 {
 			user.refresh()
 		}
 	}
@@ -189,9 +193,9 @@ func (s *Scheduler) takeInFreed(p *pool) {
 	const worthComparing = 16 // with more nodes than this, trying each class is quicker
 	for _, n := range p.freed {
 		if n.pool == p {
-			n.listed &^= 1
+			n.listed = false
 		} else {
-			n.listed &^= 2
+			n.listedAsLent = false
 		}
 		p.shapes.retry(&n.free)
 		for _, h := range n.holds {
@@ -212,7 +216,8 @@ func (s *Scheduler) takeInFreed(p *pool) {
 func (s *Scheduler) wakeNearby(n *Node) {
 	for _, name := range [...]string{n.name, n.rack.name} {
 		if l := s.nearby[name]; l != nil {
-			if s.wakeIf(l, func(c *class) bool { return s.mightUse(c, n) }); len(l.entries) == 0 {
+			s.wakeIf(l, func(c *class) bool { return s.mightUse(c, n) })
+			if len(l.entries) == 0 {
 				delete(s.nearby, name)
 			}
 		}
@@ -241,10 +246,4 @@ func (a *account) resort() {
 		child.resort()
 		child.refile()
 	}
-}
-
-// emptied returns the list with no items, and keeps its memory.
-func emptied[T any](list []T) []T {
-	clear(list)
-	return list[:0]
 }

@@ -177,7 +177,8 @@ func BenchmarkHeldApps(b *testing.B) {
 				a, err := s.Admit(AppSpec{User: fmt.Sprint("u", i%50)})
 				require.NoError(b, err)
 				s.Activate(a)
-				if apps = append(apps, a); i >= held {
+				apps = append(apps, a)
+				if i >= held {
 					s.RemoveApp(apps[0])
 					apps = apps[1:]
 					s.Schedule()

@@ -172,7 +172,8 @@ func (w *world) where(match func(*container) bool) []*container {
 func (w *world) end(c *container, askAgain bool) {
 	w.s.Release(c.Allocation)
 	w.containers = without(w.containers, c)
-	if c.of.running--; askAgain {
+	c.of.running--
+	if askAgain {
 		w.want(c.of, c.of.wanted+1)
 	}
 }
@@ -208,7 +209,8 @@ func (w *world) settle() {
 		}
 		round := w.s.Schedule()
 		w.takeIn(round)
-		if w.next = round.Next; !round.More && len(round.Granted)+len(round.Preempted) == 0 {
+		w.next = round.Next
+		if !round.More && len(round.Granted)+len(round.Preempted) == 0 {
 			w.audit()
 			return
 		}
@@ -279,7 +281,8 @@ func (w *world) start(al *Allocation) {
 // wait lets time pass, stopping wherever something happens.
 func (w *world) wait(d time.Duration) {
 	for until := w.now.Add(d); ; {
-		if w.settle(); w.now == until {
+		w.settle()
+		if w.now == until {
 			return
 		}
 		w.now = earlier(w.nextEvent(), until)
@@ -317,7 +320,8 @@ func (w *world) reload() {
 	}
 	for _, c := range w.containers {
 		c.Allocation = s.Restore(c.of.Ask, c.on.Node, c.has, c.GPUs(), c.seq, c.grantedAt)
-		if c.Owner, c.warnedFor = c, 0; c.preempted {
+		c.Owner, c.warnedFor = c, 0
+		if c.preempted {
 			s.MarkLeaving(c.Allocation)
 		}
 	}

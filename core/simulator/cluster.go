@@ -34,16 +34,6 @@ func (c *cluster) vector(size resource.Amounts) resource.Vector {
 	return v
 }
 
-// share returns the largest fraction that the amount is of any of the cluster's resources.
-func (c *cluster) share(amount *resource.Vector) (share float64) {
-	for d, total := range c.capacity {
-		if total > 0 {
-			share = max(share, float64(amount[d])/float64(total))
-		}
-	}
-	return share
-}
-
 // roomFor returns the most containers of a size that the empty cluster could hold. The size is not zero.
 func (c *cluster) roomFor(size resource.Vector) (room int64) {
 	for node, count := range c.nodes {

@@ -52,7 +52,8 @@ type try struct {
 
 // want changes how many containers an ask wants.
 func (s *simulation) want(k *ask, more int) {
-	if k.wanted += more; k.since == 0 {
+	k.wanted += more
+	if k.since == 0 {
 		k.since = s.now
 	}
 	for _, t := range k.job.tallies {

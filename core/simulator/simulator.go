@@ -68,7 +68,8 @@ func Run(ctx context.Context, workload *trace.Trace, scenario Scenario) (*Result
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", scenario.Name, err)
 	}
-	if s.arrivals = workload.Arrivals(); len(s.arrivals) > 0 {
+	s.arrivals = workload.Arrivals()
+	if len(s.arrivals) > 0 {
 		s.zero = s.arrivals[0].Submit
 	}
 	for more := true; more; {

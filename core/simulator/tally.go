@@ -43,7 +43,7 @@ func (s *simulation) addTallies() {
 	for _, q := range s.scheduler.Queues() {
 		if s.tallies[q.Path] == nil {
 			s.tallies[q.Path] = &tally{
-				cluster: s.cluster, guarantee: s.cluster.share(new(s.cluster.vector(q.Guarantee))), leaf: q.Leaf, at: origin, step: 1,
+				cluster: s.cluster, guarantee: new(s.cluster.vector(q.Guarantee)).Share(&s.cluster.capacity), leaf: q.Leaf, at: origin, step: 1,
 			}
 		}
 	}
@@ -66,7 +66,7 @@ func (t *tally) advance(now record.Time) {
 	if now <= t.at {
 		return
 	}
-	share, elapsed := t.cluster.share(&t.used), float64(now-t.at)
+	share, elapsed := t.used.Share(&t.cluster.capacity), float64(now-t.at)
 	for d, amount := range t.used {
 		t.usedTime[d] += float64(amount) * elapsed
 	}

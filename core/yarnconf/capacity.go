@@ -64,7 +64,8 @@ func (im *importer) capacity() {
 	c := &capacityImporter{importer: im, keys: slices.Sorted(maps.Keys(im.properties))}
 	c.cluster()
 	root := &capacityQueue{queue: &im.out.Root, path: config.RootQueue, prefixes: []string{capacityPrefix + config.RootQueue + "."}}
-	if c.grow(root); len(root.children) == 0 {
+	c.grow(root)
+	if len(root.children) == 0 {
 		im.fail(rootQueuesKey, "is missing: give capacity-scheduler.xml too, or the files of another scheduler")
 	}
 	if im.err != nil {
@@ -81,7 +82,8 @@ func (c *capacityImporter) cluster() {
 	const usualMaxApps, usualMasterShare = 10_000, 0.1
 	c.legacy = c.flag(c.get(capacityPrefix+"legacy-queue-mode.enabled"), true)
 	c.maxApps = max(0, c.integer(c.get(capacityPrefix+"maximum-applications"), usualMaxApps))
-	if c.out.Root.MaxApps = &c.maxApps; c.maxApps > usualMaxApps {
+	c.out.Root.MaxApps = &c.maxApps
+	if c.maxApps > usualMaxApps {
 		c.out.Limits.AppsPerUser = c.maxApps
 	}
 	masters := c.get(capacityPrefix + "maximum-am-resource-percent")
@@ -116,7 +118,8 @@ func (c *capacityImporter) preemption() {
 	preempts := !policies.stated || strings.Contains(policies.text, "ProportionalCapacityPreemptionPolicy")
 	observes := c.flag(c.get(preemptionPrefix+"observe_only"), false)
 	p := &c.out.Preemption
-	if p.Enabled = c.flag(monitor, false) && preempts && !observes; !p.Enabled {
+	p.Enabled = c.flag(monitor, false) && preempts && !observes
+	if !p.Enabled {
 		return
 	}
 	p.After = new(c.span(c.get(preemptionPrefix+"monitoring_interval"), time.Millisecond, 3*time.Second))
@@ -194,7 +197,8 @@ func (c *capacityImporter) configure(q *capacityQueue) {
 }
 
 func (c *capacityImporter) queuePriorities(q *capacityQueue) {
-	if q.policy = c.of(q, "ordering-policy"); !q.policy.stated && q.parent != nil {
+	q.policy = c.of(q, "ordering-policy")
+	if !q.policy.stated && q.parent != nil {
 		q.policy = q.parent.policy
 	}
 	switch policy := q.policy; strings.ToLower(policy.word()) {
@@ -215,7 +219,8 @@ func (c *capacityImporter) lifetimes(q *capacityQueue, inherited duration) {
 		q.MaxLifetime = &q.maxLifetime
 	}
 	if usual := c.of(q, "default-application-lifetime"); c.integer(usual, -1) >= 0 {
-		if q.DefaultLifetime = new(c.span(usual, time.Second, 0)); q.maxLifetime > 0 && *q.DefaultLifetime > q.maxLifetime {
+		q.DefaultLifetime = new(c.span(usual, time.Second, 0))
+		if q.maxLifetime > 0 && *q.DefaultLifetime > q.maxLifetime {
 			c.fail(usual.key, "is above the queue's maximum-application-lifetime, %v", time.Duration(q.maxLifetime))
 		}
 	}

@@ -48,7 +48,8 @@ func (c *capacityImporter) divide(parent *capacityQueue, label string, siblings 
 	above := parent.claims[label]
 	for _, own := range claims {
 		own.overall, own.overallMax = own.relative.within(above.overall), own.Max.within(above.overallMax)
-		if own.Guarantee = own.relative.tidy(); keepsWeights {
+		own.Guarantee = own.relative.tidy()
+		if keepsWeights {
 			own.Guarantee, own.Weight = nil, new(own.stated[rest].value)
 		}
 		c.fitBelowMax(own.key, &own.entitlement, parent.parent == nil)
@@ -93,7 +94,8 @@ func (c *capacityImporter) checkLegacy(parent *capacityQueue, label string, clai
 		if p.value == 0 {
 			continue
 		}
-		if sum += p.value; first == nil {
+		sum += p.value
+		if first == nil {
 			first = own
 		} else if p.unit != first.stated.of(resource.Memory).unit {
 			c.fail(own.key, "mixes percentages, weights or amounts with %s, which needs %slegacy-queue-mode.enabled=false", first.key, capacityPrefix)
@@ -140,7 +142,8 @@ func (c *capacityImporter) resolve(claims []*claim, name string, open bool) {
 		case p.unit == weight:
 			p = part{percent, max(0, 100-sums[percent]) * p.value / sums[weight]}
 		}
-		if own.relative[name] = p; p.unit == percent && p.value > 0 && sums[amount] > 0 {
+		own.relative[name] = p
+		if p.unit == percent && p.value > 0 && sums[amount] > 0 {
 			// Bobbin's percentages are of the whole, and only its weights are of what is left.
 			c.weigh(own, name, roundUp(p.value, 6))
 			if sums[weight] == 0 && sums[percent] < 100-percentSlack {

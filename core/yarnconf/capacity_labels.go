@@ -25,7 +25,8 @@ func (c *capacityImporter) declarePartitions(q *capacityQueue) {
 		if c.out.Partitions == nil {
 			c.out.Partitions = map[string]struct{}{}
 		}
-		if c.out.Partitions[label] = struct{}{}; len(c.out.Partitions) > maxPartitions {
+		c.out.Partitions[label] = struct{}{}
+		if len(c.out.Partitions) > maxPartitions {
 			c.fail(listed.key, "there are more than %d labels", maxPartitions)
 			return
 		}
@@ -58,7 +59,8 @@ func (c *capacityImporter) defaultPartition(q *capacityQueue) {
 	if !s.stated {
 		return
 	}
-	if q.DefaultPartition = new(s.word()); s.word() != "" && !slices.Contains(q.labels, s.word()) {
+	q.DefaultPartition = new(s.word())
+	if s.word() != "" && !slices.Contains(q.labels, s.word()) {
 		c.fail(s.key, "%.60q is not one of the queue's %s", s.word(), labelsKey)
 	}
 }

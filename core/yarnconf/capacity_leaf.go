@@ -27,7 +27,8 @@ func (c *capacityImporter) leaf(q *capacityQueue) {
 		q.MasterShare = own
 	}
 	priority := c.of(q, "default-application-priority")
-	if q.DefaultPriority = c.integer(priority, 0); q.DefaultPriority > *c.out.Root.MaxPriority {
+	q.DefaultPriority = c.integer(priority, 0)
+	if q.DefaultPriority > *c.out.Root.MaxPriority {
 		q.DefaultPriority = *c.out.Root.MaxPriority
 		c.note(priority.key, "is lowered to %s, as in YARN", maxPriorityKey)
 	}
@@ -51,7 +52,8 @@ func (c *capacityImporter) leafOrdering(q *capacityQueue, userMinimum float64) {
 			c.note(q.path, "minimum-user-limit-percent is now an order, not a cap: users above it yield to the others, and no room stays idle for it")
 		}
 	case "fair", "fairorderingpolicy":
-		if q.Ordering = config.FairApps; userMinimum < 100 {
+		q.Ordering = config.FairApps
+		if userMinimum < 100 {
 			q.Ordering = config.Fair
 			c.note(q.path, "with fair ordering and a minimum-user-limit-percent, its users now share equally, however many they are")
 		}
@@ -80,7 +82,8 @@ func (c *capacityImporter) userMax(q *capacityQueue, factor float64) {
 			return
 		}
 	}
-	if q.UserMax = limit.asLimit(); q.UserMax == nil {
+	q.UserMax = limit.asLimit()
+	if q.UserMax == nil {
 		return
 	}
 	c.note(q.path, "user-limit-factor became userMax, so one user still cannot use all idle room (delete it to allow that). "+

@@ -55,7 +55,8 @@ func (c *capacityImporter) mappings() {
 
 func (m *mapper) readJSON() []mapping {
 	s := m.get(capacityPrefix + "mapping-rule-json")
-	if m.key = s.key; !s.stated {
+	m.key = s.key
+	if !s.stated {
 		m.fail(s.key, "is missing, and mapping-rule-json-file is never read: put the file's text in this property")
 	}
 	var parsed struct{ Rules []mapping }
@@ -147,7 +148,8 @@ func (m *mapper) place(subject string, item mapping, r rule) {
 	if item.Create != nil && !*item.Create {
 		m.noteCreates(subject)
 	}
-	switch r.Queue = ""; cmp.Or(item.FallbackResult, "skip") {
+	r.Queue = ""
+	switch cmp.Or(item.FallbackResult, "skip") {
 	case "skip":
 		return
 	case "placeDefault":

@@ -118,7 +118,8 @@ func (d document) render() (string, error) {
 
 // checkQueue refuses a queue that Bobbin cannot have, and reports whether all is still well.
 func (im *importer) checkQueue(key, parentPath, name string) bool {
-	switch im.queueCount++; {
+	im.queueCount++
+	switch {
 	case !config.IsQueueName(name):
 		im.fail(key, "%.60q cannot name a queue: use letters, digits and any of _ - + @, and not the word root", name)
 	case im.queueCount > config.MaxQueues:

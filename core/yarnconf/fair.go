@@ -239,7 +239,8 @@ func (f *fairImporter) order(q, above *fairQueue, s setting) {
 		f.note(q.path, "its fair policy compared memory alone; now the dominant resource is compared, as with drf")
 	}
 	if !q.isParent {
-		if q.Ordering = config.FairApps; q.policy == "fifo" {
+		q.Ordering = config.FairApps
+		if q.policy == "fifo" {
 			q.Ordering = config.FIFO
 		}
 	}

@@ -57,7 +57,8 @@ func (f *fairImporter) placementRules() (rules []*element) {
 		attributes := map[string]string{"name": name, "create": strconv.FormatBool(create)}
 		rules = append(rules, &element{name: "rule", where: "the default " + name, attributes: attributes})
 	}
-	if add("specified", undeclared); byUser {
+	add("specified", undeclared)
+	if byUser {
 		add("user", undeclared)
 	}
 	if !byUser || !undeclared {
@@ -96,7 +97,8 @@ func parentOf(path string) string { return path[:max(0, strings.LastIndex(path, 
 func ruleTarget(e *element) string {
 	parent := config.RootQueue
 	if len(e.children) > 0 {
-		if parent = ruleTarget(e.children[0]); parent == "" {
+		parent = ruleTarget(e.children[0])
+		if parent == "" {
 			return ""
 		}
 	}

@@ -69,7 +69,8 @@ func (s setting) class() string {
 
 func (s setting) list() (words []string) {
 	for word := range strings.FieldsFuncSeq(s.text, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if word = strings.TrimSpace(word); word != "" {
+		word = strings.TrimSpace(word)
+		if word != "" {
 			words = append(words, word)
 		}
 	}
@@ -81,7 +82,8 @@ func (im *importer) get(keys ...string) setting {
 	found := setting{key: keys[0]}
 	for _, key := range keys {
 		if p := im.properties[key]; p != nil {
-			if p.read = true; !found.stated {
+			p.read = true
+			if !found.stated {
 				p.value = im.substitute(p)
 				found = setting{key: key, text: p.value, stated: true}
 			}
@@ -105,7 +107,8 @@ func (im *importer) substitute(p *property) string {
 			return ""
 		}
 		other.read = true
-		if text = text[:start] + other.value + rest; len(text) > maxValueBytes {
+		text = text[:start] + other.value + rest
+		if len(text) > maxValueBytes {
 			break
 		}
 	}

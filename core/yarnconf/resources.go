@@ -10,7 +10,8 @@ import (
 
 // resourceName returns Bobbin's name for one of YARN's resources, and declares it if it is a custom one.
 func (im *importer) resourceName(key, name string) string {
-	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	name = strings.ToLower(strings.TrimSpace(name))
+	switch name {
 	case "memory", "memory-mb", "mb":
 		return resource.Memory
 	case "vcores", "cpu":
@@ -124,7 +125,8 @@ func (im *importer) wordedShare(s setting) share {
 	separated := strings.NewReplacer("mb", "mb,", "vcores", "vcores,", "memory", "memory,", "cpu", "cpu,").Replace(text)
 	for _, term := range (setting{text: separated}).list() {
 		number, suffix, ok := cutNumber(term)
-		switch suffix = strings.Join(strings.Fields(suffix), ""); {
+		suffix = strings.Join(strings.Fields(suffix), "")
+		switch {
 		case ok && (suffix == "mb" || suffix == "vcores"):
 			result[im.resourceName(s.key, suffix)] = part{amount, float64(int64(min(number, resource.MaxMemoryMiB)))}
 		case ok && (suffix == "%memory" || suffix == "%cpu"):

@@ -49,7 +49,8 @@ func (im *importer) site() {
 	out.Recovery.Wait = im.span(im.get(managerPrefix+"work-preserving-recovery.scheduling-wait-ms"), time.Millisecond, 0)
 	out.History.MaxApps = max(0, im.integer(im.get(managerPrefix+"max-completed-applications"), 0))
 	if attempts := im.get(managerPrefix + "am.max-attempts"); attempts.stated {
-		if out.Masters.MaxAttempts = im.integer(attempts, 0); out.Masters.MaxAttempts < 1 {
+		out.Masters.MaxAttempts = im.integer(attempts, 0)
+		if out.Masters.MaxAttempts < 1 {
 			im.fail(attempts.key, "must be at least 1")
 		}
 		im.note(attempts.key, "is now only the default: an application may ask for more attempts")

@@ -66,7 +66,8 @@ func isLeftOver(key string, paths map[string]bool) bool {
 	path := config.RootQueue
 	for {
 		name, more, dotted := strings.Cut(tail, ".")
-		if path, tail = path+"."+name, more; !dotted || !paths[path] {
+		path, tail = path+"."+name, more
+		if !dotted || !paths[path] {
 			families := []string{
 				"*", labelsKey, "user-settings", "ordering-policy", "intra-queue-preemption",
 				"leaf-queue-template", "auto-create-child-queue", "auto-queue-creation-v2",

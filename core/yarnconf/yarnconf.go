@@ -50,7 +50,8 @@ type importer struct {
 // Import translates the files, which may come in any order.
 func Import(files []File) (Result, error) {
 	im := &importer{properties: map[string]*property{}, subjects: map[string][]string{}}
-	if im.load(files); im.err == nil {
+	im.load(files)
+	if im.err == nil {
 		im.translate()
 	}
 	var text string

@@ -161,7 +161,8 @@ func (it *Item[T]) Next(d Direction, want Offer) *Item[T] {
 		for it.parent != nil && it.parent.child[d] != it {
 			it = it.parent
 		}
-		if it = it.parent; it == nil || it.own.Meets(want) {
+		it = it.parent
+		if it == nil || it.own.Meets(want) {
 			return it
 		}
 	}

@@ -34,7 +34,8 @@ func TestSearchesAgreeWithASortedList(t *testing.T) {
 	for range 3000 {
 		i := random.IntN(len(entries))
 		e := entries[i]
-		if e.in = random.IntN(4) > 0; e.in {
+		e.in = random.IntN(4) > 0
+		if e.in {
 			e.key, e.offer = index.Key{random.Int64N(5), 0, 0, 0, int64(i)}, offer()
 			tree.Put(&e.item, e.key, e.offer)
 		} else {
@@ -78,7 +79,8 @@ func TestShelvesKeepMembersInOrderOfOfferThenArrival(t *testing.T) {
 	for step := range 10_000 {
 		i := random.IntN(len(members))
 		m, offer := &members[i], index.Offer{Mask: 1, Amounts: index.Amounts{A: random.Int32N(int32(1 + step%2*100_000)), B: random.Int32N(3)}}
-		if m.Value = i; step%7 == 0 {
+		m.Value = i
+		if step%7 == 0 {
 			offer = index.Offer{}
 			shelves.Remove(&m.Member)
 		} else {

@@ -34,7 +34,8 @@ func (s *Shelves[T]) Put(m *Member[T], offer Offer) {
 	}
 	s.Remove(m)
 	to := s.shelfFor(offer)
-	if m.shelf, m.prev = to, to.last; to.last == nil {
+	m.shelf, m.prev = to, to.last
+	if to.last == nil {
 		to.first = m
 		s.file(to, offer)
 	} else {
@@ -61,7 +62,8 @@ func (s *Shelves[T]) Remove(m *Member[T]) {
 		m.next.prev = m.prev
 	}
 	m.shelf, m.prev, m.next = nil, nil, nil
-	if s.members--; from.first == nil {
+	s.members--
+	if from.first == nil {
 		s.file(from, Offer{})
 	}
 }

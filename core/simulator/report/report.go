@@ -128,10 +128,7 @@ type Remark struct{ Heading, Reason, Names string }
 func (r Report) Remarks() (remarks []Remark) {
 	add := func(notes trace.Notes, noun, what string) {
 		for _, note := range notes {
-			heading, names := fmt.Sprintf("%d %ss %s", note.Count, noun, what), note.Names[:min(len(note.Names), namesShown)]
-			if note.Count == 1 {
-				heading = fmt.Sprintf("1 %s %s", noun, what)
-			}
+			heading, names := words.Count(note.Count, noun)+" "+what, note.Names[:min(len(note.Names), namesShown)]
 			list := strings.Join(names, ", ")
 			if more := note.Count - len(names); more > 0 {
 				list += fmt.Sprintf(" and %d more", more)

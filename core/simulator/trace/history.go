@@ -96,7 +96,8 @@ func replay(containers []record.Container) (job Job) {
 	var ends []record.Time
 	for i := range containers {
 		c := &containers[i]
-		if ended = max(ended, c.EndedAt); !c.IsMaster {
+		ended = max(ended, c.EndedAt)
+		if !c.IsMaster {
 			tasks, ends = append(tasks, c), append(ends, c.EndedAt)
 		} else if job.Master == nil {
 			job.Master, began = new(requestOf(c)), c.GrantedAt

@@ -22,7 +22,8 @@ type Notes []Note
 func (n *Notes) Add(reason, name string) {
 	i := slices.IndexFunc(*n, func(note Note) bool { return note.Reason == reason })
 	if i < 0 {
-		if i = min(len(*n), maxReasons); i == maxReasons {
+		i = min(len(*n), maxReasons)
+		if i == maxReasons {
 			reason = otherReasons
 		}
 		if i == len(*n) {
@@ -30,7 +31,8 @@ func (n *Notes) Add(reason, name string) {
 		}
 	}
 	note := &(*n)[i]
-	if note.Count++; len(note.Names) < maxNames {
+	note.Count++
+	if len(note.Names) < maxNames {
 		note.Names = append(note.Names, name)
 	}
 }

@@ -36,7 +36,8 @@ func Read(from io.Reader) (*Trace, error) {
 	start, _ := text.Peek(formatPeek) // a failure comes back with the next read
 
 	t, read := new(Trace), readSWF
-	switch start = bytes.TrimSpace(start); {
+	start = bytes.TrimSpace(start)
+	switch {
 	case bytes.HasPrefix(start, []byte("{")):
 		read = readSLS
 	case bytes.HasPrefix(start, []byte("[")):

@@ -122,7 +122,8 @@ func (o *slsObject) addTo(t *Trace, name string) error {
 		return nil
 	}
 	for i := range copies {
-		if job.Name = name; copies > 1 {
+		job.Name = name
+		if copies > 1 {
 			job.Name += " #" + strconv.Itoa(i+1)
 		}
 		if err := t.Add(job); err != nil {

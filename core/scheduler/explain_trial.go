@@ -54,7 +54,7 @@ func (a *account) countUnder(user *account) {
 func (q *inquiry) wouldStart(c, was *class, woken []*class) bool {
 	a := c.app
 	if a.state != appRunning && !q.runningLimit(a, a.queue, nil).passed() || !q.limits(c).passed() ||
-		q.slotsNow(c, func(*Node) bool { return true }) < c.batch() {
+		q.slotsNow(c, anyNode) < c.batch() {
 		return false
 	}
 	line, _ := q.inLine()
@@ -67,7 +67,8 @@ func (q *inquiry) wouldStart(c, was *class, woken []*class) bool {
 	for _, other := range others {
 		if !isBehind(other) && q.threatens(other, c) {
 			// A tag can break a constraint from any node in the rack, and without taking room.
-			if threats = append(threats, other); len(threats) > maxThreats || c.rule.hasTags() && len(other.tags) > 0 {
+			threats = append(threats, other)
+			if len(threats) > maxThreats || c.rule.hasTags() && len(other.tags) > 0 {
 				return false
 			}
 		}

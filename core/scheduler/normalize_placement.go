@@ -48,7 +48,8 @@ func checkConstraint(k *record.Constraint, depth int, terms *int) error {
 			set++
 		}
 	}
-	switch *terms++; {
+	*terms++
+	switch {
 	case set != 1:
 		return badPlacement("a constraint needs exactly one of and, or, affinity, antiAffinity, cardinality and attribute, and this one has %d", set)
 	case depth > maxConstraintDepth:

@@ -29,9 +29,6 @@ type tree struct {
 	appEntries   map[*App]*explain.Activity
 }
 
-// HasWork reports whether the next round has something to try.
-func (s *Scheduler) HasWork() bool { return s.hasWork() }
-
 // Activities shows what has just been granted, if anything, and what the checks now say of all that waits.
 func (s *Scheduler) Activities(focus Focus, granted []*Allocation, asking Inquiry) explain.Tree {
 	t := &tree{inquiry: s.inquire(asking), Focus: focus, queueEntries: map[*queue]*explain.Activity{}, appEntries: map[*App]*explain.Activity{}}
@@ -55,10 +52,6 @@ func (s *Scheduler) Activities(focus Focus, granted []*Allocation, asking Inquir
 	}
 	sumUp(root)
 	return explain.Tree{At: s.now, Root: root}
-}
-
-func compareAge(a, b *App) int {
-	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.serial, b.serial))
 }
 
 func (t *tree) covers(a *App) bool { return t.App == ids.App{} || t.App == a.id }
@@ -109,13 +102,16 @@ func (t *tree) addGrants(granted []*Allocation) {
 			entry = t.requestEntry(k, explain.Allocated, cause)
 			entry.Children = []*explain.Activity{{Level: explain.NodesLevel, Name: n.name, State: explain.Allocated, Cause: cause}}
 		}
-		if requests[k] = entry; entry == nil {
+		requests[k] = entry
+		if entry == nil {
 			continue
 		}
-		if entry.Count++; !seen[use{k, n}] {
+		entry.Count++
+		if !seen[use{k, n}] {
 			seen[use{k, n}] = true
 			nodes := entry.Children[0]
-			if nodes.Count++; len(nodes.Nodes) < maxNodesNamed {
+			nodes.Count++
+			if len(nodes.Nodes) < maxNodesNamed {
 				nodes.Nodes = append(nodes.Nodes, n.name)
 			}
 		}
@@ -140,10 +136,22 @@ func (t *tree) addWaiting(c *class) {
 		v = t.survey(c, cmp.Or(t.nodes[t.Node], new(Node)))
 	}
 	for _, g := range v.groups {
-		state := cmp.Or(map[cause]explain.State{"": explain.Accepted, heldForIt: explain.Reserved, nodeClosed: explain.Skipped}[g.cause], explain.Rejected)
 		entry.Children = append(entry.Children, &explain.Activity{
-			Level: explain.NodesLevel, Name: g.names[0], State: state, Cause: t.describe(c, g), Count: g.count, Nodes: g.names,
+			Level: explain.NodesLevel, Name: g.names[0], State: g.state(), Cause: t.describe(c, g), Count: g.count, Nodes: g.names,
 		})
+	}
+}
+
+func (g *group) state() explain.State {
+	switch g.cause {
+	case "":
+		return explain.Accepted
+	case heldForIt:
+		return explain.Reserved
+	case nodeClosed:
+		return explain.Skipped
+	default:
+		return explain.Rejected
 	}
 }
 

@@ -77,7 +77,8 @@ func (q *inquiry) briefly(c *class) *explain.Remedy {
 	}
 	// The minute that is left over is for the user to act in.
 	r := q.request(c)
-	if r.TimeLimit = (latest.Sub(q.now) - time.Minute).Truncate(time.Minute); latest == 0 || r.TimeLimit <= 0 {
+	r.TimeLimit = (latest.Sub(q.now) - time.Minute).Truncate(time.Minute)
+	if latest == 0 || r.TimeLimit <= 0 {
 		return nil
 	}
 	return q.instead(c, r, c.waiting, "give it a time limit of "+roughly(r.TimeLimit))
@@ -87,7 +88,7 @@ func (q *inquiry) fewer(c *class) *explain.Remedy {
 	if c.batch() == 1 {
 		return nil
 	}
-	count := min(q.slotsNow(c, func(*Node) bool { return true }), c.slotsIn(new(q.roomBelowLimits(c))))
+	count := min(q.slotsNow(c, anyNode), c.slotsIn(new(q.roomBelowLimits(c))))
 	if count == 0 || count == c.waiting {
 		return nil
 	}
@@ -123,7 +124,8 @@ func (q *inquiry) smaller(c *class) *explain.Remedy {
 		if d >= resource.GPUDim && c.size[d] >= resource.Unit {
 			step = resource.Unit
 		}
-		if best[d] -= best[d] % step; best[d] == 0 {
+		best[d] -= best[d] % step
+		if best[d] == 0 {
 			return nil
 		}
 		amounts = append(amounts, explain.Amount(name, best[d]))
@@ -174,7 +176,8 @@ func (q *inquiry) elsewhere(c *class) *explain.Remedy {
 		if q.wouldStartIn(c, to, a.priority) {
 			return &explain.Remedy{Summary: "move it to " + to.path, Queue: to.path}
 		}
-		if tried++; tried == maxQueuesTried {
+		tried++
+		if tried == maxQueuesTried {
 			break
 		}
 	}
