@@ -1,6 +1,8 @@
 """The unmodified yarn-api-client, against a real server and node."""
 
 import getpass
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -74,6 +76,21 @@ def test_a_command_runs_once_and_gives_the_outcome(yarn, tmp_path, code, state, 
     assert (ended["state"], ended["finalStatus"]) == (state, outcome)
     assert ("exit code 3" in ended["diagnostics"]) == (code == 3)
     assert said.read_text() == "from:worker\n"
+
+
+@needs_bash
+@pytest.mark.parametrize("choice", [[], ["--master"]])
+def test_bobbin_logs_leads_to_output_that_went_to_the_log_directory(yarn, cluster, token, choice):
+    app = submit(yarn, "echo hello 1><LOG_DIR>/stdout")
+    cluster.await_settled(app)
+
+    def logs(*flags):
+        command = [os.environ["BOBBIN_PROGRAM"], "logs", app, *flags]
+        env = {"BOBBIN_URL": cluster.url, "BOBBIN_TOKEN": token}
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+
+    assert "--master --file files/stdout" in logs(*choice).stderr
+    assert logs("--master", "--file", "files/stdout").stdout == "hello\n"
 
 
 @needs_bash

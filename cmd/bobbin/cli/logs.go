@@ -98,9 +98,14 @@ func (q *logsQuery) show(ctx context.Context, c *client.Client, appID string) (e
 	case q.list:
 		return q.listLogs(patient)
 	case q.otherFile(), q.tail > 0, q.chosen() && !q.follow && !wantsJSON(q.cmd):
-		return q.showContainers(patient)
+		err = q.showContainers(patient)
+	default:
+		err = q.stream(ctx)
 	}
-	return q.stream(ctx)
+	if err == nil {
+		q.mentionMastersFiles(ctx)
+	}
+	return err
 }
 
 // stream shows output in the order of its arrival, tries that have yet to start included.

@@ -8,9 +8,11 @@ import (
 	"io"
 	"iter"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/batch/watch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 )
@@ -79,6 +81,25 @@ func (q *logsQuery) listLogs(ctx context.Context) error {
 		}
 	}
 	return show(q.cmd, map[string]any{"logs": logs}, t)
+}
+
+// mentionMastersFiles is for commands in YARN's style, which send all their output to the log directory.
+func (q *logsQuery) mentionMastersFiles(ctx context.Context) {
+	if q.task != nil || q.container != "" || q.otherFile() || q.app.Type == batch.AppType || len(q.app.Attempts) == 0 {
+		return
+	}
+	master := q.app.Attempts[len(q.app.Attempts)-1].MasterContainerID
+	if master == "" {
+		return
+	}
+	list, _ := client.Decode[api.LogList](q.client.ListLogs(ctx, master)) // what was asked for has been shown
+	for _, log := range slices.Backward(list.Logs) {
+		if strings.HasPrefix(log.Name, logFilePrefix) {
+			newScreen().Note(printable(fmt.Sprintf("bobbin: the master also wrote files, which --list names. To read one: bobbin logs %s --master --file %s",
+				q.app.ID, shellWord(log.Name))))
+			return
+		}
+	}
 }
 
 func roleOf(c api.Container) string {
