@@ -35,14 +35,15 @@ class BobbinCluster(SpecCluster):
 
     The scheduler and the workers speak only TLS, under a key that is made for this cluster, and serve no web pages.
 
-    n_workers   how many to start with; see `scale` and `adapt`
-    vcores      for each worker, which has as many threads
-    memory      for each worker, such as "4GiB"
-    custom      other resources for each worker, such as {"gpu": 1}
-    python      the interpreter on the nodes, which must have the same packages as this one
-    env         more environment variables for the workers
-    host        this machine's address for the workers; by default, the one from which it reaches the server
-    client      by default, `Client.from_environment()`
+    n_workers     how many to start with; see `scale` and `adapt`
+    vcores        for each worker, which has as many threads
+    memory        for each worker, such as "4GiB"
+    custom        other resources for each worker, such as {"gpu": 1}
+    python        the interpreter on the nodes, which must have the same packages as this one
+    env           more environment variables for the workers
+    host          this machine's address for the workers; by default, the one from which it reaches the server
+    client        by default, `Client.from_environment()`
+    silence_logs  the level below which Dask's own logs are left out
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class BobbinCluster(SpecCluster):
         env: Mapping[str, str] | None = None,
         host: str | None = None,
         client: Client | None = None,
+        silence_logs: int = logging.WARNING,
         asynchronous: bool = False,
     ) -> None:
         self._master: Master | None = None
@@ -87,6 +89,7 @@ class BobbinCluster(SpecCluster):
             worker={"cls": Worker, "options": worker},
             security=security,
             name=name,
+            silence_logs=silence_logs,
             asynchronous=asynchronous,
         )
         threading.Thread(target=self._watch, args=[self._master, self.loop], name="bobbin-dask", daemon=True).start()
