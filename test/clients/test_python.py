@@ -110,6 +110,23 @@ def test_the_test_cluster_names_mistakes(bobbin_cluster):
         bobbin_cluster.add_pretend_node(vcors=1)
 
 
+def test_the_manuals_submission_runs_its_master(bobbin_cluster, tmp_path, monkeypatch, capsys):
+    bobbin_cluster.add_real_node()
+    manual = (Path(__file__).parent / "../../docs/sdks.md").read_text()
+    master, submission = (block.split("```")[0] for block in manual.split("```python")[1:3])
+    (tmp_path / "master.py").write_text(master)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BOBBIN_URL", bobbin_cluster.url)
+    monkeypatch.setenv("BOBBIN_TOKEN", bobbin_cluster.admin.token)
+    exec(submission, {})
+    assert capsys.readouterr().out == "SUCCEEDED\n"
+
+
+def test_a_task_that_cannot_be_sent_is_refused_as_it_is_added(bobbin_cluster):
+    with pytest.raises(TypeError, match="Path"):
+        bobbin_cluster.new_master().add({"command": [Path("program")]}, SIZE)
+
+
 def test_the_manuals_test_passes(bobbin_cluster):
     manual = (Path(__file__).parent / "../../docs/testing-your-master.md").read_text()
     defined = {}
