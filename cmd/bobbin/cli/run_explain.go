@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -49,7 +48,7 @@ func (j *jobRun) rehearse(cmd *cobra.Command) error {
 	if after := j.draft.Submission.After; len(after) > 0 {
 		cmd.PrintErrf("It would first wait for %s. This is how it would fare if it did not:\n", printable(strings.Join(after, " and ")))
 	}
-	if _, err := fmt.Fprintln(cmd.OutOrStdout(), printable(verdict.Explanation.Summary)); err != nil {
+	if err := showLine(cmd, verdict, verdict.Explanation.Summary); err != nil {
 		return err
 	}
 	if verdict.Explanation.Verdict == api.VerdictNEVER {

@@ -52,6 +52,7 @@ type jobRun struct {
 func (j *jobRun) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&j.detach, "detach", false, "print the application's id and return")
 	flags.BoolVar(&j.dryRun, "dry-run", false, "say whether the job would start now, and submit nothing")
+	flags.Bool("json", false, "with --dry-run, print JSON in the API's shape")
 	flags.Var(durationFlag(&j.lease), "kill-on-disconnect", "kill the job if this command is silent for so long; change it with =, as in --kill-on-disconnect=2m")
 	flags.Lookup("kill-on-disconnect").NoOptDefVal = defaultLease
 }
@@ -76,6 +77,9 @@ func (j *jobRun) note(format string, args ...any) {
 func (j *jobRun) run(cmd *cobra.Command) error {
 	if j.dryRun {
 		return j.rehearse(cmd)
+	}
+	if wantsJSON(cmd) {
+		return errors.New("--json is for --dry-run, since a job's output is its tasks': use --detach, then `bobbin status APP --json`")
 	}
 	ctx := cmd.Context()
 	j.screen = newScreen()
