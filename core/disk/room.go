@@ -32,7 +32,7 @@ func CheckRoom(dir string, size int64) error {
 	total, free, err := Space(dir)
 	if reserve := min(total/20, maxReserve); err == nil && free-size < reserve {
 		return refusal.Unavailable.New("disk_full",
-			"the server's disk has only %d bytes free, and keeps %d for its database: try again once there is room", free, reserve)
+			"the server's disk has %d bytes free, and needs %d with the room that it keeps for its database: try again once there is room", free, size+reserve)
 	}
 	return err
 }

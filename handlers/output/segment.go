@@ -68,7 +68,7 @@ func (r *segmentReader) frameAt(offset int64, h header) (frame, error) {
 	if checksum(body) != h.bodySum {
 		return frame{}, errDamaged
 	}
-	if _, err := f.entry.UnmarshalMsg(body[:h.entrySize]); err != nil {
+	if _, err := f.UnmarshalMsg(body[:h.entrySize]); err != nil {
 		return frame{}, errDamaged
 	}
 	return f, nil

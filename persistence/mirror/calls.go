@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -93,7 +94,7 @@ func (m *Mirror) call(p *peer, verb string, o order, body io.Reader) (*http.Resp
 		return nil, fs.ErrNotExist
 	}
 	detail, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes))
-	return nil, fmt.Errorf("%s: %s", p.address, detail)
+	return nil, fmt.Errorf("%s: %s", p.address, bytes.TrimSpace(detail))
 }
 
 func (m *Mirror) tell(p *peer, verb string, o order, body io.Reader) error {

@@ -227,8 +227,10 @@ func TestAListingNeverShowsTheLastFileAheadOfTheOthers(t *testing.T) {
 func TestAPeerThatRefusesAnItemStillLosesWhatHasExpired(t *testing.T) {
 	t.Parallel()
 	a, b, _ := three(t)
+	member := a.others[0]
+	a.others = nil // so that no first repair runs meanwhile
 	m := a.lead(1)
-	toB := m.peer(a.others[0])
+	toB := m.peer(member)
 	require.NoError(t, os.Remove(b.path("incoming")))
 	b.add("incoming", "") // like a full disk, it fails every file
 	a.add("files/user/new", "content")

@@ -154,6 +154,9 @@ func (r *replicated) await(ctx context.Context, address string, isDone func() bo
 		select {
 		case <-time.After(catchUpPoll):
 		case <-note:
+			if err := r.node.CheckCertificates(); err != nil { // the leader may have been slow to answer before
+				return err
+			}
 			r.Log.Warn("waiting for the cluster's database and files: if they are small, see that the leader can reach this address, "+
 				"and that `bobbin servers` lists it", "address", address)
 		case <-r.node.Failed().Done():
