@@ -1,12 +1,16 @@
 package client
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 
 	"github.com/goccy/go-json"
 )
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Decode reads the JSON reply of a call.
 func Decode[T any](response *http.Response, err error) (T, error) {
@@ -15,11 +19,13 @@ func Decode[T any](response *http.Response, err error) (T, error) {
 		return value, err
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err != nil {
+	data := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(data)
+	data.Reset()
+	if _, err := data.ReadFrom(response.Body); err != nil {
 		return value, err
 	}
-	if err := json.Unmarshal(data, &value); err != nil {
+	if err := json.Unmarshal(data.Bytes(), &value); err != nil {
 		return value, fmt.Errorf("the reply from %s is not a Bobbin server's: %w", response.Request.URL.Host, err)
 	}
 	return value, nil

@@ -2,10 +2,10 @@ package contract
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"unicode/utf8"
 
+	"github.com/goccy/go-json"
 	"github.com/oapi-codegen/runtime"
 
 	"github.com/bobbin-cluster/bobbin/core/refusal"

@@ -1,12 +1,15 @@
 package contract_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -93,6 +96,18 @@ func TestStreamsAreToldFromJSON(t *testing.T) {
 	for id, streams := range map[string]bool{"pushOutput": true, "getLog": true, "uploadFile": true, "allocate": false, "listLogs": false} {
 		assert.Equal(t, streams, operation(t, id).Streams, id)
 	}
+}
+
+// The quick parser must read a body as the standard one does.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{`{"a":[1,-0.5e3,true,null,"\u00e9\ud83d"]}`, `{"a":01}`, `{"a":1.}`, "{\"a\":\"\n\"}", "{}\x00x", `[1,]`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if read, err := contract.WellFormed(body); utf8.Valid(read) && len(bytes.TrimSpace(read)) > 0 {
+			assert.Equal(t, json.Unmarshal(read, new(any)) == nil, err == nil, "%q: %v", body, err)
+		}
+	})
 }
 
 // Whatever the schema lets through must fit the generated type, and the rest must be a refusal.

@@ -72,7 +72,7 @@ func (s *Server) serve(port *endpoint, handler http.Handler) {
 
 func (e *endpoint) serve(web *http.Server) error {
 	if e.tls == nil {
-		return web.Serve(e.Listener)
+		return web.Serve(bufferedListener{e.Listener})
 	}
 	return web.ServeTLS(e.Listener, "", "")
 }
