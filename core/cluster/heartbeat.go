@@ -120,9 +120,9 @@ func (s *State) applyHealth(n *node, health *Health) {
 }
 
 func (s *State) applyReport(n *node, report Report) {
-	c := s.liveContainer(report.ID)
+	c := n.containers[report.ID.Seq]
 	switch {
-	case c == nil || c.node != n:
+	case c == nil || c.ID != report.ID:
 		s.applyStrayReport(n, report)
 	case !report.Completed && c.State == record.ContainerAllocated:
 		// It was started in a history that a restore has undone, so its task and launch are unknown.
