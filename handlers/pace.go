@@ -11,7 +11,7 @@ import (
 
 const (
 	// pacedCallsPerCore is how many calls a second take about a tenth of a core, besides the work that they carry.
-	pacedCallsPerCore = 1000
+	pacedCallsPerCore = 400
 	// paceBurst lets a quiet cluster start one wide job with no pause.
 	paceBurst = 250
 

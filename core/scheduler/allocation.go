@@ -63,6 +63,7 @@ func (s *Scheduler) Release(al *Allocation) {
 	if al.released {
 		return
 	}
+	s.turnover.noteEnding(s.now)
 	s.withdrawWarning(al)
 	al.setLeaving(false)
 	al.released, al.resizeTo = true, nil

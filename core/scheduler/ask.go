@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bobbin-cluster/bobbin/core/config"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/index"
 )
@@ -35,7 +34,6 @@ type class struct {
 	impossible bool // it names a resource for which there is no dimension
 	backlogged bool // it is parked until the pool has room for it
 	singled    bool // it gets its next turn even if its shape is known to fail
-	direction  index.Direction
 	state      classState
 	app        *App
 	account    *account
@@ -123,21 +121,6 @@ func (s *Scheduler) newClass(a *App, size *vector, r *record.Request) *class {
 	c.item.Value, c.turn = c, c.serial
 	s.compileRules(c)
 	return c
-}
-
-// directionFor packs custom resources, so that whole nodes of them stay free, and masters,
-// so that they are in the way on few nodes. It spreads the rest.
-func (s *Scheduler) directionFor(c *class) index.Direction {
-	packs := c.master || c.needsCustom()
-	if own := c.placement.Strategy; own != "" {
-		packs = own == record.Pack
-	} else if usual := s.cfg.Allocation.Strategy; usual != "" {
-		packs = usual == config.Pack
-	}
-	if packs {
-		return index.Ascending
-	}
-	return index.Descending
 }
 
 // SetWaiting says how many more containers an ask wants. Each grant lowers it by one.

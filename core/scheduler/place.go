@@ -81,17 +81,18 @@ func (s *Scheduler) findNode(c *class) *Node {
 			return n
 		}
 	}
+	direction := s.directionFor(c)
 	if c.local {
-		if n := s.findNearby(c, accept); n != nil || s.isConfined(c) {
+		if n := s.findNearby(c, direction, accept); n != nil || s.isConfined(c) {
 			return n
 		}
 	}
-	for n := range c.search(c.direction, c.want) {
+	for n := range c.search(direction, c.want) {
 		if !accept(n) {
 			s.passedOver++
 			continue
 		}
-		if c.master && c.direction == index.Ascending {
+		if c.master && direction == index.Ascending {
 			return c.pool.masterHostFor(n, accept)
 		}
 		return n
@@ -104,12 +105,12 @@ func (s *Scheduler) findNode(c *class) *Node {
 	return nil
 }
 
-func (s *Scheduler) findNearby(c *class, accept func(*Node) bool) *Node {
-	if n := rotate(c.placement.Nodes, &c.cursor, c.direction, func(name string) *Node { return s.nodes[name] }, accept); n != nil {
+func (s *Scheduler) findNearby(c *class, direction index.Direction, accept func(*Node) bool) *Node {
+	if n := rotate(c.placement.Nodes, &c.cursor, direction, func(name string) *Node { return s.nodes[name] }, accept); n != nil {
 		return n
 	}
 	inRack := func(r *rack) *Node {
-		return rotate(r.nodes, &r.cursor, c.direction, func(n *Node) *Node { return n }, accept)
+		return rotate(r.nodes, &r.cursor, direction, func(n *Node) *Node { return n }, accept)
 	}
 	for _, name := range c.placement.Racks {
 		if r := s.racks[name]; r != nil {

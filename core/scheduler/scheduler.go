@@ -30,6 +30,7 @@ type Scheduler struct {
 	nearby    map[string]*waitlist // classes that wait for a node or rack, by its name
 	resizing  []*Allocation
 	mayResize bool
+	turnover  turnover
 	preemptor preemptor
 	deadlocks deadlocks
 	offers    lookout // for classes that outrank a reservation

@@ -82,7 +82,6 @@ func (s *Scheduler) unpark(c *class) {
 // reconsider wakes a class, and forgets what was concluded about its shape: this class may
 // outrank a reservation that held the others back, or its bit may have meant another shape.
 func (s *Scheduler) reconsider(c *class) {
-	c.direction = s.directionFor(c)
 	c.pool.shapes.missed &^= c.bit
 	for a := c.account.parent; a != nil; a = a.parent {
 		a.atLimit &^= c.bit
@@ -233,7 +232,6 @@ func (s *Scheduler) mightUse(c *class, n *Node) bool {
 func (s *Scheduler) resort(p *pool) {
 	p.unsorted, p.gangIsNext, p.shapes.missed = false, false, 0
 	for _, c := range slices.Collect(p.line().waiting) {
-		c.direction = s.directionFor(c)
 		s.wake(c)
 	}
 	p.line().resort()
