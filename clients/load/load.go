@@ -20,8 +20,8 @@ const (
 	MaxDuration = 10 * time.Minute
 )
 
-// warmUp is how long the load runs before it is measured, so that the first rush of asks is not.
-const warmUp = time.Second
+// longestWarmUp bounds how long the load runs before it is measured, so that the first rush of asks is not.
+const longestWarmUp = 4 * time.Second
 
 // Options describe the load.
 type Options struct {
@@ -56,7 +56,7 @@ func (o Options) check() error {
 	within("nodes", o.Nodes, 1, MaxNodes)
 	within("masters", o.Masters, 1, MaxMasters)
 	within("slots", o.Slots, 1, MaxSlots)
-	within("rate", o.Rate, 0, maxAskCount/int((MaxDuration+warmUp).Seconds()))
+	within("rate", o.Rate, 0, maxAskCount/int((MaxDuration+longestWarmUp).Seconds()))
 	if o.Duration <= 0 || o.Duration > MaxDuration {
 		errs = append(errs, fmt.Errorf("duration is %s, and must be above 0 and at most %s", o.Duration, MaxDuration))
 	}
@@ -77,8 +77,8 @@ func Run(ctx context.Context, options Options) (_ Result, err error) {
 		return Result{}, err
 	}
 
-	start := time.Now()
-	measured := period{from: start.Add(warmUp), to: start.Add(warmUp + options.Duration)}
+	warm := time.Now().Add(min(options.Duration/3, longestWarmUp))
+	measured := period{from: warm, to: warm.Add(options.Duration)}
 	drivers := make([]*driver, len(cast.masters))
 	group, running := errgroup.WithContext(ctx)
 	for i, m := range cast.masters {
