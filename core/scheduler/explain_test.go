@@ -156,7 +156,9 @@ func (w *world) isTrue(k *simAsk, wait explain.Wait) bool {
 	case "preempting":
 		return slices.ContainsFunc(w.containers, func(c *container) bool { return c.preempted || c.warnedFor != 0 })
 	case "master_taken_back":
-		return k.app.state == appHeld && slices.ContainsFunc(w.events, func(e event) bool { return e.what == "taken back" && e.whom == k.app.spec.Name+".master" })
+		return k.app.state == appHeld && slices.ContainsFunc(w.events, func(e event) bool {
+			return e.what == "taken back" && (e.whom == k.app.spec.Name+".master" || e.whom == k.name) // a remedy renames it
+		})
 	case "running_apps", "running_apps_per_user":
 		return k.app.state == appHeld && wait.Cause.Numbers["used"] >= wait.Cause.Numbers["limit"]
 	case "queue_max", "user_max", "master_share":
