@@ -27,7 +27,8 @@ const (
 // binder reads JSON bodies for the generated server. It ignores Content-Type, which `curl -d`
 // gets wrong. That is safe because no browser adds a bearer token to a request by itself.
 type binder struct {
-	inFlight *ledger
+	inFlight  *ledger
+	authority *auth.Authority
 	// Nodes have a turn of their own, so that no user's flood delays a heartbeat.
 	nodesTurn, othersTurn chan struct{}
 	// Nodes' other bodies get half of the cores. When all report at once, as after a
@@ -35,9 +36,9 @@ type binder struct {
 	nodesShare chan struct{}
 }
 
-func newBinder(inFlight *ledger) *binder {
+func newBinder(inFlight *ledger, authority *auth.Authority) *binder {
 	return &binder{
-		inFlight: inFlight, nodesTurn: make(chan struct{}, 1), othersTurn: make(chan struct{}, 1),
+		inFlight: inFlight, authority: authority, nodesTurn: make(chan struct{}, 1), othersTurn: make(chan struct{}, 1),
 		nodesShare: make(chan struct{}, (runtime.GOMAXPROCS(0)+1)/2),
 	}
 }
@@ -84,6 +85,12 @@ func (b *binder) read(w http.ResponseWriter, r *http.Request, decode func([]byte
 			defer func() { <-turn }()
 		case <-ctx.Done():
 			return ctx.Err()
+		}
+	}
+	// A body may take a minute, in which its token may end. The core knows that of nodes and masters.
+	if id := auth.From(ctx); id.TokenID != "" {
+		if _, err := b.authority.Verify(id.Token); err != nil {
+			return err
 		}
 	}
 	return decode(body)

@@ -51,7 +51,7 @@ func (s *Server) Handler(operations []*contract.Operation) http.Handler {
 		guards[op.ID] = []echo.MiddlewareFunc{s.measure(op), s.guard(op)}
 	}
 	router := echo.New()
-	router.Binder = newBinder(&s.inFlight)
+	router.Binder = newBinder(&s.inFlight, s.Authority)
 	router.HTTPErrorHandler = s.refuse
 	RegisterHandlersWithOptions(router, NewStrictHandler(s, nil), RegisterHandlersOptions{OperationMiddlewares: guards})
 	s.routeYARN(router, operations)

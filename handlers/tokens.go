@@ -16,6 +16,9 @@ import (
 // CreateToken issues an admin, user, monitor or join token.
 func (s *Server) CreateToken(ctx context.Context, req CreateTokenRequestObject) (CreateTokenResponseObject, error) {
 	issued, err := s.IssueToken(ctx, auth.From(ctx).Caller(), *req.Body)
+	if err == nil { // a token that ended while the call waited must leave no heir
+		_, err = s.Authority.Verify(auth.From(ctx).Token)
+	}
 	return CreateToken201JSONResponse(issued), err
 }
 

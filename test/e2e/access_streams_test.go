@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -30,6 +31,30 @@ func TestRevokingATokenCutsItsStreams(t *testing.T) {
 	assert.NotZero(t, result.Code)
 	assert.Contains(t, result.Stderr, "revoked")
 	c.MustRun("kill", app)
+}
+
+func TestRevokingATokenRefusesACallWhoseBodyIsStillToCome(t *testing.T) {
+	t.Parallel()
+	const body = `{"role":"admin","user":"heir"}`
+	c := harness.StartCluster(t, "")
+	leaked := answer[api.IssuedToken](t)(c.Admin.CreateToken(t.Context(), api.TokenRequest{Role: api.TokenRoleAdmin, User: "ops"}))
+	conn, err := net.Dial("tcp", strings.TrimPrefix(c.URL, "http://"))
+	require.NoError(t, err)
+	defer conn.Close()
+	replies := bufio.NewReader(conn)
+	statusAfter := func(text string) int {
+		_, err := io.WriteString(conn, text)
+		require.NoError(t, err)
+		reply, err := http.ReadResponse(replies, nil)
+		require.NoError(t, err)
+		return reply.StatusCode
+	}
+
+	require.Equal(t, http.StatusContinue, statusAfter(fmt.Sprintf(
+		"POST /v1/tokens HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", leaked.Token, len(body))))
+	c.MustRun("token", "revoke", leaked.Info.ID)
+	assert.Equal(t, http.StatusUnauthorized, statusAfter(body))
+	assert.NotContains(t, c.MustRun("token", "list"), "heir")
 }
 
 func TestAFloodOfConnectionsShutsNobodyOut(t *testing.T) {
