@@ -48,7 +48,7 @@ history and push real ones out of it, so do not aim this at a cluster that is in
 	flags.IntVar(&options.Masters, "masters", 10, "pretend masters")
 	flags.IntVar(&options.Rate, "rate", 0, "containers to ask for each second (default: keep every slot busy)")
 	flags.StringVar(&options.Queue, "queue", "", "the queue to submit to")
-	flags.Var(durationFlag(&options.Duration), "duration", "how long to measure, after a second's warm-up")
+	flags.Var(durationFlag(&options.Duration), "duration", "how long to measure, after a warm-up of a third of that, up to 4s")
 	addJSONFlag(cmd)
 	return cmd
 }

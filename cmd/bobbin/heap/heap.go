@@ -18,7 +18,7 @@ const (
 	// spareBytes is the room for garbage, as far as the bounds on the percentage allow.
 	spareBytes = 256 << 20
 
-	leastPercent, usualPercent, mostPercent = 40, 100, 400
+	leastPercent, usualPercent, mostPercent = 40, 100, 1000
 )
 
 // Tune keeps adjusting the collector for the rest of the process's life, unless GOGC is set.

@@ -13,7 +13,7 @@ func TestPercent(t *testing.T) {
 	const mib = 1 << 20
 	assert.Equal(t, 100, percent(5*mib, 4*mib), "an idle server")
 	assert.Equal(t, 100, percent(60*mib, 4*mib), "buffers, which are not scanned")
-	assert.Equal(t, 400, percent(30*mib, 25*mib))
+	assert.Equal(t, 1000, percent(20*mib, 15*mib))
 	assert.Equal(t, 200, percent(128*mib, 100*mib))
 	assert.Equal(t, 40, percent(1000*mib, 900*mib))
 }
@@ -29,7 +29,7 @@ func TestTuneFollowsTheHeap(t *testing.T) {
 		}
 	}
 	Tune()
-	held := make([]*int, cheapBytes/2)
+	held := make([]*int, cheapBytes/6)
 	assert.Eventually(t, reaches(mostPercent), time.Minute, time.Millisecond)
 	runtime.KeepAlive(held)
 	assert.Eventually(t, reaches(usualPercent), time.Minute, time.Millisecond)
