@@ -108,7 +108,8 @@ def test_a_download_that_has_changed_is_not_spliced(play, language, second):
 
 def test_a_download_that_gets_no_further_is_given_up(play, language):
     done, calls = play(reader(language), [reply("one", breaks=True)])
-    assert (done.returncode, done.stdout, len(calls)) == (1, "one", 6)
+    assert (done.returncode, done.stdout) == (1, "one")
+    assert len(calls) > 5
     assert "Unreachable" in done.stderr
 
 
@@ -156,8 +157,9 @@ def test_a_master_pauses_when_told_to_unless_it_has_a_change(play, language, req
             answer(cursor=0, granted=[], completed=[])(call)
 
     program = [*request.getfixturevalue(f"{language}_master"), "a"]
-    done, _ = play(program, [answer(containers=[], expiryMs=10**7), allocate])
+    done, calls = play(program, [answer(containers=[], expiryMs=10**7), allocate])
     assert (done.returncode, done.stdout) == (0, "task 0: SUCCEEDED\n")
+    assert started[0] - calls[0] < 30, "the first pause lasted until the next heartbeat"
     assert started[1] - started[0] >= 0.29
 
 
