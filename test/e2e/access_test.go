@@ -204,3 +204,12 @@ func TestDevBorrowsTheLoginAndGivesItBack(t *testing.T) {
 
 	assert.Contains(t, person.Run("dev", "--listen", "0.0.0.0:0").Stderr, "is not a loopback address")
 }
+
+func TestATokenWrittenToAFileIsPrivate(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, "")
+	require.NoError(t, c.Program("sh", "-c", `umask 022; "$0" token create --join >"$1"`, c.Binary, c.Path("join.token")).Run())
+	info, err := os.Stat(c.Path("join.token"))
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode())
+}

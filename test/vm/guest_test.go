@@ -35,10 +35,10 @@ if systemctl is-active bobbin-server bobbin-agent; then exit 1; fi
 sed -i s/^LISTEN=.*/LISTEN=0.0.0.0:8088/ /etc/default/bobbin-server
 systemctl enable --now bobbin-server
 bobbin login ` + serverURL + ` --token-file ` + adminToken + `
-bobbin token create --user analyst >/home/analyst/token
+bobbin token create --user analyst >/home/analyst/token; chown analyst /home/analyst/token
 runuser analyst -c 'bobbin login ` + serverURL + ` --token-file ~/token'
 
-(umask 077; bobbin token create --join >/etc/bobbin-join.token)
+bobbin token create --join >/etc/bobbin-join.token
 sed -i 's,^BOBBIN_URL=,&` + serverURL + `,; s,^FLAGS=,&--vcores 32 --memory 32Gi --max-processes 40,' /etc/default/bobbin-agent
 systemctl enable --now bobbin-agent
 until bobbin nodes | grep RUNNING; do systemctl is-active bobbin-agent; sleep 2; done

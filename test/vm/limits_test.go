@@ -117,7 +117,7 @@ func TestAnAgentStartedByHandSaysHowToGetCgroups(t *testing.T) {
 	for _, name := range []string{"root", "analyst"} {
 		t.Run(name, func(t *testing.T) {
 			g := newGuest(t)
-			g.root("bobbin token create --join >token")
+			g.root("bobbin token create --join >token; chown " + name + " token")
 			logOf := func(prefix string) string {
 				return g.session(name, ": >log; "+prefix+" bobbin agent --data node --name "+name+" --server "+serverURL+
 					" --token-file token --stop-on-exit 2>log & until grep -q 'has joined' log; do kill -0 $! || break; sleep 1; done; kill $!; wait; cat log")

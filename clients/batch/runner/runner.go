@@ -169,7 +169,7 @@ func (r *runner) notice(format string, args ...any) {
 func (r *runner) noteDirectory(completion api.Completion) {
 	if !r.saidDir && strings.HasPrefix(completion.Diagnostics, api.OwnDirectoryNote) {
 		r.saidDir = true
-		fmt.Fprintf(r.Notices, "%s has no directory %q, so tasks there start in their own; ship what they need with --file\n",
+		fmt.Fprintf(r.Notices, "tasks on %s cannot enter %q, so they start in their own; ship what they need with --file\n",
 			completion.NodeID, r.Job.Ask.Launch.Dir)
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -48,6 +49,7 @@ func tokenCreateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			keepOutputPrivate(cmd)
 			return showLine(cmd, issued, issued.Token)
 		}),
 	}
@@ -60,6 +62,17 @@ func tokenCreateCommand() *cobra.Command {
 	flags.Var(durationFlag(&validFor), "valid-for", "how long it lasts (default 90d, or 24h with --join)")
 	addJSONFlag(cmd)
 	return cmd
+}
+
+// keepOutputPrivate closes a file that the shell has made for a token, which the usual umask leaves open to all.
+func keepOutputPrivate(cmd *cobra.Command) {
+	file, isFile := cmd.OutOrStdout().(*os.File)
+	if !isFile {
+		return
+	}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Mode()&0o007 != 0 && file.Chmod(0o600) != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "bobbin: anyone on this machine may read the file that holds the token: chmod 600 it")
+	}
 }
 
 func tokenListCommand() *cobra.Command {
