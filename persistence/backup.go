@@ -19,18 +19,44 @@ import (
 func (s *Store) Backup(w io.Writer) error {
 	// No page is reused while a transaction reads, so a slow receiver would make the file swell.
 	// It gets a local copy, unless none can be made, as on a full disk.
-	spool, err := s.spool()
+	spool, err := s.Copy()
 	if IsDamage(err) {
 		return err
 	} else if err != nil {
 		return s.copyTo(w)
 	}
 	defer spool.Close()
-	if err := verify(spool, s.path); err != nil {
-		return s.refuseDamaged(err)
-	}
 	_, err = io.Copy(w, spool)
 	return err
+}
+
+// Copy returns a consistent, verified copy of the database, which vanishes when it is closed.
+func (s *Store) Copy() (*os.File, error) {
+	spool, err := s.spool()
+	if err != nil {
+		return nil, err
+	}
+	if err := verify(spool, s.path); err != nil {
+		_ = spool.Close()
+		return nil, s.refuseDamaged(err)
+	}
+	return spool, nil
+}
+
+// Verify says what is wrong with the open database. Without room for a copy, it holds up saves meanwhile.
+func (s *Store) Verify() error {
+	spool, err := s.Copy()
+	if err == nil {
+		return spool.Close()
+	} else if IsDamage(err) {
+		return err
+	}
+	file, err := os.Open(s.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return s.transact(true, func(*txn) error { return verify(file, s.path) })
 }
 
 func (s *Store) copyTo(w io.Writer) error {

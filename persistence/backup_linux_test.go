@@ -44,4 +44,8 @@ func TestABackupLeavesTheLastRoomToTheDatabase(t *testing.T) {
 	require.NoError(t, WriteBackup(filepath.Join(t.TempDir(), "backup.db"), &w.received))
 	_, err = store.Copy()
 	assert.ErrorContains(t, err, "for its database")
+
+	require.NoError(t, store.Verify())
+	spoilOpen(t, store, "####")
+	assert.True(t, IsDamage(store.Verify()), "with no room for a copy, the file itself is verified")
 }

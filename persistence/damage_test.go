@@ -175,6 +175,23 @@ func TestDamageToAnOpenFileIsRefusedWithoutAPanic(t *testing.T) {
 	}
 }
 
+// spoilOpen changes a byte of some text in an open database.
+func spoilOpen(t *testing.T, store *Store, text string) {
+	file, err := os.OpenFile(store.path, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	defer file.Close()
+	_, err = file.WriteAt([]byte{^text[0]}, int64(bytes.Index(contents(t, store.path), []byte(text))))
+	require.NoError(t, err)
+}
+
+func TestDamageIsNotCopiedToOthers(t *testing.T) {
+	store := mustOpen(t, newPath(t))
+	require.NoError(t, store.Save(&record.Batch{Audit: []record.AuditEntry{{Seq: 1, Detail: "unread"}}}))
+	spoilOpen(t, store, "unread")
+	_, err := store.Copy()
+	assert.True(t, IsDamage(err), err)
+}
+
 func TestANewerFormatIsLeftAlone(t *testing.T) {
 	path := newPath(t)
 	store := mustOpen(t, path)

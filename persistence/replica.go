@@ -1,8 +1,6 @@
 package persistence
 
 import (
-	"os"
-
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -25,9 +23,6 @@ func (s *Store) Applied() (uint64, error) {
 		return uint64(index), err
 	})
 }
-
-// Copy returns a consistent copy of the database, which vanishes when it is closed.
-func (s *Store) Copy() (*os.File, error) { return s.spool() }
 
 // Credentials returns the saved keys and tokens.
 func (s *Store) Credentials() (*record.Credentials, error) {

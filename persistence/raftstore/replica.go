@@ -83,7 +83,7 @@ func removeUnfinishedSnapshots(dataDir string) {
 func (r *replica) failIfDamaged(err error) error {
 	if persistence.IsDamage(err) && r.verifying.TryLock() {
 		defer r.verifying.Unlock()
-		if verdict := r.db.Load().Backup(io.Discard); persistence.IsDamage(verdict) {
+		if verdict := r.db.Load().Verify(); persistence.IsDamage(verdict) {
 			r.fail(verdict)
 		}
 	}
