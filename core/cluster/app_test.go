@@ -194,6 +194,13 @@ func TestLatestConfigurationWins(t *testing.T) {
 	require.Equal(t, applied, start("a.yaml", edited, time.Minute), "the edit came first")
 	require.Equal(t, file, start("a.yaml", file, 0))
 	require.Equal(t, edited, start("b.yaml", edited, time.Hour), "another file is chosen on purpose")
+
+	require.Equal(t, edited, start("moved.yaml", edited, 0))
+	w.configure(applied)
+	require.Equal(t, applied, start("moved.yaml", file, time.Minute), "a file that has moved is still the same one")
+
+	require.NoError(t, w.ConfigureFromFile(cluster.ConfigFile{Path: "moved.yaml", Text: file, EditedAt: w.now, Differs: true}))
+	require.Equal(t, file, w.ConfigText(), "another server's new edit counts, although the same text came too late before")
 }
 
 func TestConfiguredGroupsCountInAccessLists(t *testing.T) {

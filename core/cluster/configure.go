@@ -25,6 +25,8 @@ func (s *State) Configure(by record.Caller, text string) error {
 type ConfigFile struct {
 	Path, Text string
 	EditedAt   record.Time
+	// Differs means that its own server, one of several, last started with another text.
+	Differs bool
 }
 
 // editSlack is how far the clock of a file's edit may be behind the server's.
@@ -34,11 +36,10 @@ const editSlack = 2 * time.Second
 // configuration. So the latest change wins, whichever way it came, and a restart undoes none.
 func (s *State) ConfigureFromFile(file ConfigFile) error {
 	last := s.configTexts
-	switch {
-	case file.Text == last.FileText:
-		return nil
-	case file.Path == last.FilePath && file.EditedAt.Add(editSlack) < last.ChangedAt:
-		last.FileText = file.Text
+	isOlder := file.EditedAt.Add(editSlack) < last.ChangedAt
+	isKnown := file.Text == last.FileText && (isOlder || !file.Differs)
+	if isKnown || isOlder && file.Path == last.FilePath {
+		last.FileText, last.FilePath = file.Text, file.Path
 		s.configTexts, s.changes.batch.Config = last, &last
 		return nil
 	}

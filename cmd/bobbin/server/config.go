@@ -69,8 +69,10 @@ func (r *replicated) configure(ctx context.Context) error {
 		return nil
 	}
 	edit := r.config
-	if seen, err := os.ReadFile(seenConfigPath(r.DataDir)); err == nil && string(seen) == edit.Text {
-		edit.Text = ""
+	if seen, err := os.ReadFile(seenConfigPath(r.DataDir)); err == nil {
+		if edit.Differs = string(seen) != edit.Text; !edit.Differs {
+			edit.Text = ""
+		}
 	}
 	inForce, err := r.askLeader(ctx, client.Forever, errand{Config: &edit})
 	if err != nil {
