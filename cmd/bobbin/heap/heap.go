@@ -30,7 +30,7 @@ var Tune = sync.OnceFunc(func() {
 
 // adjust runs after each collection, as the cleanup of an object that nothing refers to.
 func adjust(struct{}) {
-	sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	sizes := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
 	metrics.Read(sizes)
 	debug.SetGCPercent(percent(sizes[0].Value.Uint64(), sizes[1].Value.Uint64()))
 	runtime.AddCleanup(new(*byte), adjust, struct{}{})
