@@ -15,10 +15,11 @@ import (
 const (
 	// With less than this to scan, a collection is too cheap to be worth memory.
 	cheapBytes = 12 << 20
-	// spareBytes is the room for garbage, as far as the bounds on the percentage allow.
-	spareBytes = 256 << 20
+	// Each further byte to scan earns this much room for garbage, up to spareBytes.
+	sparePerScanned = 24
+	spareBytes      = 256 << 20
 
-	leastPercent, usualPercent, mostPercent = 40, 100, 1000
+	leastPercent = 40
 )
 
 // Tune keeps adjusting the collector for the rest of the process's life, unless GOGC is set.
@@ -37,8 +38,8 @@ func adjust(struct{}) {
 }
 
 func percent(live, scanned uint64) int {
-	if min(live, scanned) < cheapBytes {
-		return usualPercent
-	}
-	return int(min(max(100*spareBytes/live, leastPercent), mostPercent))
+	live = max(live, 1) // before the first collection
+	earned := sparePerScanned * (max(min(live, scanned), cheapBytes) - cheapBytes)
+	spare := min(max(live, earned), spareBytes)
+	return int(max(100*spare/live, leastPercent))
 }
