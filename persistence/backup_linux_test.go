@@ -43,7 +43,7 @@ func TestABackupLeavesTheLastRoomToTheDatabase(t *testing.T) {
 	require.NoError(t, store.Backup(w))
 	require.NoError(t, WriteBackup(filepath.Join(t.TempDir(), "backup.db"), &w.received))
 	_, err = store.Copy()
-	assert.ErrorContains(t, err, "for its database")
+	require.ErrorContains(t, err, "for its database")
 
 	require.NoError(t, store.Verify())
 	spoilOpen(t, store, "####")
