@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 	"github.com/bobbin-cluster/bobbin/clients/agent/layers"
 	"github.com/bobbin-cluster/bobbin/clients/agent/machine"
@@ -145,7 +144,7 @@ func (n *node) stageImage(ctx context.Context, order api.StartOrder, dirs worksp
 		image.Mounts = append(image.Mounts, allowed)
 	}
 	if view := command.View; view != nil { // an overlay must be mounted with the user's rights alone, which a runtime's are not
-		copied, err := account.LeaveIfHung(ctx, command.Account, view.Copy)
+		copied, err := n.errands.CopyView(ctx, command.Account, view)
 		if err != nil {
 			return fmt.Errorf("cannot copy %.200q, as --collect needs in an image: %w. Ship what the task needs with --file, or leave out --collect", view.Real, err)
 		}

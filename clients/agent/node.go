@@ -9,6 +9,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
+	"github.com/bobbin-cluster/bobbin/clients/agent/errand"
 	"github.com/bobbin-cluster/bobbin/clients/agent/supervisor"
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/heartbeat"
@@ -30,6 +31,7 @@ type node struct {
 	accounts *account.Directory
 	cache    *workspace.Cache
 	shared   *workspace.Shared
+	errands  *errand.Pool
 	images   images
 	cards    cards
 	site     *site
@@ -66,7 +68,7 @@ func newNode(config Config) *node {
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.health.node, n.shared = n, workspace.NewShared(config.CacheMiB*contain.MiB)
-	n.beats = n.newHeartbeats()
+	n.beats, n.errands = n.newHeartbeats(), errand.NewPool(n.ctx, supervisor.Subcommand)
 	return n
 }
 

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -15,9 +14,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
+	"github.com/bobbin-cluster/bobbin/clients/agent/errand"
 	"github.com/bobbin-cluster/bobbin/clients/agent/supervisor"
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/api"
@@ -26,7 +25,6 @@ import (
 )
 
 const (
-	packBuffer = 128 << 10
 	// partBytes of an archive are in memory at a time, so that a piece can be sent again. None of it goes to the disk.
 	partBytes = 4 << 20
 	// maxRestarts is how often a stopped container's upload starts again.
@@ -97,15 +95,15 @@ func (h *handIn) sum() string { return hex.EncodeToString(h.hash.Sum(nil)) }
 func (h *handIn) run(choice collect.Choice) error {
 	h.watch = h.watchForStall(h.container)
 	defer h.watch.stop()
-	dir := h.status.StartedIn
-	files, err := account.LeaveIfHung(h.watch.ctx, h.status.Account, func() (*collect.Selection, error) { return collect.Select(dir, choice, h.watch.moved) })
+	files, err := h.errands.Select(h.watch.ctx, h.status.Account, h.status.StartedIn, choice, h.watch.moved)
 	if err != nil {
 		return h.explain(err)
 	}
+	defer files.Close()
 	if files.NotPutBack != nil && choice.KeepNew {
 		h.status.Note(files.NotPutBack.Error() + "; such files go to its results")
 	}
-	if files.IsEmpty() {
+	if !files.Anything {
 		return nil
 	}
 	return h.explain(h.sendWhatFits(files))
@@ -119,14 +117,14 @@ func (h *handIn) explain(err error) error {
 }
 
 // sendWhatFits leaves out more and more of the extras for as long as the server finds the archive too large.
-func (h *handIn) sendWhatFits(files *collect.Selection) error {
+func (h *handIn) sendWhatFits(files *errand.Selection) error {
 	extras := collect.Limit{Bytes: math.MaxInt64}
 	for restarts := 0; ; {
 		switch err := h.send(files, extras); {
 		case pieces.MustStartAgain(err) && (restarts < maxRestarts || !h.container.stopped.Load()):
 			restarts++
-		case client.Status(err) == http.StatusRequestEntityTooLarge && extras.Bytes > 0 && files.HasExtras():
-			if extras = (collect.Limit{Bytes: min(h.size, extras.Bytes) / 2, Reason: err}); files.HasMatches() {
+		case client.Status(err) == http.StatusRequestEntityTooLarge && extras.Bytes > 0 && files.Extras:
+			if extras = (collect.Limit{Bytes: min(h.size, extras.Bytes) / 2, Reason: err}); files.Matches {
 				extras.Bytes = 0 // the matches are not sent over and over for their sake
 			}
 		default:
@@ -136,21 +134,10 @@ func (h *handIn) sendWhatFits(files *collect.Selection) error {
 }
 
 // send packs and uploads at the same time.
-func (h *handIn) send(files *collect.Selection, extras collect.Limit) error {
+func (h *handIn) send(files *errand.Selection, extras collect.Limit) error {
 	h.size, h.outcome = 0, collect.Outcome{}
 	h.hash.Reset()
-	archive, packed := io.Pipe()
-	defer archive.Close()
-	defer context.AfterFunc(h.watch.ctx, func() { packed.CloseWithError(context.Canceled) })()
-	var outcome collect.Outcome
-	owner, all := h.status.Account, h.resultsLimit()
-	go func() {
-		packed.CloseWithError(owner.Do(func() (err error) {
-			buffered := bufio.NewWriterSize(packed, packBuffer)
-			outcome, err = files.Pack(buffered, all, extras)
-			return cmp.Or(err, buffered.Flush())
-		}))
-	}()
+	archive := files.Pack(h.resultsLimit(), extras)
 	sender := pieces.NewSender(h.put, h.retry)
 	for isLast := false; !isLast; {
 		var part bytes.Buffer
@@ -166,7 +153,7 @@ func (h *handIn) send(files *collect.Selection, extras collect.Limit) error {
 			return err
 		}
 	}
-	h.outcome = outcome
+	h.outcome = archive.Outcome
 	return nil
 }
 

@@ -2,12 +2,10 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
@@ -48,17 +46,17 @@ func (n *node) stage(ctx context.Context, order api.StartOrder, dirs workspace.D
 }
 
 func (n *node) stageView(ctx context.Context, launch api.Launch, dirs workspace.Dirs, task *supervisor.Task) error {
-	owner := task.Command.Account
-	view, err := account.LeaveIfHung(ctx, owner, func() (*collect.View, error) {
-		return collect.NewView(filepath.Join(dirs.Own, viewName), launch.Dir, owner.UID, append(slices.Clip(owner.Groups), owner.GID))
+	var view *collect.View
+	err := inTurn(ctx, n.staging, func() (err error) {
+		view, err = n.errands.NewView(ctx, task.Command.Account, filepath.Join(dirs.Own, viewName), launch.Dir)
+		return err
 	})
-	switch {
-	case errors.Is(err, collect.ErrNoDirectory): // it starts in its own, as any container would
-		return nil
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("cannot make a private view of %.200q: %w", launch.Dir, err)
 	}
-	task.Command.View, task.Collect.View, task.Collect.PutBack = view, view, launch.LeaveResults
+	if view != nil { // else it starts in its own directory, as any container would
+		task.Command.View, task.Collect.View, task.Collect.PutBack = view, view, launch.LeaveResults
+	}
 	return nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/errand"
 	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
@@ -34,6 +35,7 @@ const (
 // A real node needs the bobbin program, for its supervisor and for <BOBBIN>. Under that name, the test binary is it.
 func init() {
 	spawn.RunIfLauncher()
+	errand.RunIfWorker()
 	if filepath.Base(os.Args[0]) == program {
 		os.Exit(cli.Main(os.Args[1:]))
 	}

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -68,6 +69,53 @@ func TestAStoppedContainerDoesNotWaitToCollectFromAHungMount(t *testing.T) {
 		})
 		u.stop(c.Containers(u.id)[i])
 		assert.Contains(t, u.await(ask, api.ContainerStateCOMPLETED).Diagnostics, "does not answer")
+	}
+}
+
+// takeCall answers a FUSE device's greeting, and then takes a call and leaves it open. Nothing can kill its caller now.
+func takeCall(t *testing.T, device *os.File) {
+	t.Helper()
+	const idAt, replyBytes, major, minor = 8, 80, 7, 31
+	call := make([]byte, 1<<20)
+	_, err := syscall.Read(int(device.Fd()), call)
+	require.NoError(t, err)
+	reply := make([]byte, replyBytes)
+	_, err = binary.Encode(reply, binary.NativeEndian, struct {
+		Bytes, Errno uint32
+		ID           uint64
+		Major, Minor uint32
+	}{replyBytes, 0, binary.NativeEndian.Uint64(call[idAt:]), major, minor})
+	require.NoError(t, err)
+	_, err = device.Write(reply)
+	require.NoError(t, err)
+	_, err = syscall.Read(int(device.Fd()), call)
+	require.NoError(t, err)
+}
+
+func TestAnAgentRestartsWhileAMountHangs(t *testing.T) {
+	t.Parallel()
+	for name, needMount := range map[string]func(*api.Launch){
+		"collecting": func(launch *api.Launch) { launch.Collect = []string{"hung/*"} },
+		"viewing":    func(launch *api.Launch) { launch.Dir, launch.ViewOfDir = launch.Dir+"/hung", true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := harness.StartCluster(t, "")
+			agent := c.StartAgent("n1")
+			device := hangMount(t, filepath.Join(c.Work, "hung"))
+			u := newTenant(t, c, "")
+			launch := u.inWork("true")
+			needMount(&launch)
+			ask := u.ask(oneSlot, launch)
+			takeCall(t, device)
+
+			agent.Signal(syscall.SIGTERM)
+			agent.Wait()
+			agent.Again()
+			assert.Equal(t, "fine", c.MustRun("run", "echo", "fine"))
+			require.NoError(t, device.Close())
+			u.await(ask, api.ContainerStateCOMPLETED)
+		})
 	}
 }
 

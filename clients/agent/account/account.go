@@ -126,21 +126,3 @@ func (d *Directory) learn(name string) (Account, error) {
 	time.AfterFunc(cacheLife, func() { d.cache.Delete(name) })
 	return account, nil
 }
-
-// LeaveIfHung does work on files with an account's rights, and leaves it behind if ctx ends first.
-func LeaveIfHung[T any](ctx context.Context, owner Account, work func() (T, error)) (none T, err error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		done <- owner.Do(func() (err error) {
-			value, err = work()
-			return err
-		})
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
-}

@@ -21,6 +21,13 @@ type Selection struct {
 	// The patterns' matches must all be handed in. The extras, which are the other new files, may be left out.
 	matches, extras []file
 	leftOut         leftOut
+	notPutBack      error
+}
+
+// Found sums up a selection.
+type Found struct {
+	Anything        bool // to pack or to say
+	Matches, Extras bool
 	// NotPutBack tells of the first file that is an extra because the real directory would not take it.
 	NotPutBack error
 }
@@ -57,16 +64,11 @@ func Select(dir string, choice Choice, answered func()) (*Selection, error) {
 	return s, nil
 }
 
-// IsEmpty reports whether there is nothing to pack and nothing to say.
-func (s *Selection) IsEmpty() bool {
-	return len(s.matches)+len(s.extras)+s.leftOut.files == 0 && s.skipped == nil
+// Found returns what there is to hand in.
+func (s *Selection) Found() Found {
+	anything := len(s.matches)+len(s.extras)+s.leftOut.files > 0 || s.skipped != nil
+	return Found{Anything: anything, Matches: len(s.matches) > 0, Extras: len(s.extras) > 0, NotPutBack: s.notPutBack}
 }
-
-// HasMatches reports whether the patterns have found anything.
-func (s *Selection) HasMatches() bool { return len(s.matches) > 0 }
-
-// HasExtras reports whether there are other new files.
-func (s *Selection) HasExtras() bool { return len(s.extras) > 0 }
 
 // addMatch takes a link to a file for that file. A link to a directory, a pipe or a socket has no content to store.
 func (s *Selection) addMatch(name string) error {
@@ -140,7 +142,7 @@ func (s *Selection) addNew(found newFile) {
 		if err == nil || isMatch {
 			return
 		}
-		s.NotPutBack = cmp.Or(s.NotPutBack, fmt.Errorf("%.200q could not be put into %.200q: %w", f.name, s.view.Real, cause(err)))
+		s.notPutBack = cmp.Or(s.notPutBack, fmt.Errorf("%.200q could not be put into %.200q: %w", f.name, s.view.Real, cause(err)))
 	}
 	switch {
 	case isMatch || !s.choice.KeepNew || found.info.IsDir():

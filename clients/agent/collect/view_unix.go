@@ -12,18 +12,16 @@ import (
 	"time"
 )
 
-// ErrNoDirectory means that there is no directory to view, or none that can be entered.
-var ErrNoDirectory = errors.New("the directory cannot be entered")
-
 // NewView prepares a view of dir in home, for an account with these ids. It takes no longer for a large directory.
+// There is no view of a directory that cannot be entered.
 func NewView(home, dir string, uid uint32, gids []uint32) (*View, error) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
-		return nil, ErrNoDirectory
+		return nil, nil
 	}
 	info, err := os.Stat(dir + "/.")
 	if err != nil {
-		return nil, ErrNoDirectory
+		return nil, nil
 	}
 	v := &View{Real: dir, Home: home, Made: time.Now(), PrefersCopy: uid != 0 && sharesEntries(dir, uid, gids)}
 	return v, errors.Join(os.MkdirAll(v.Upper(), 0o700), os.Chmod(v.Upper(), info.Mode().Perm()|0o700))

@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
 )
@@ -108,8 +107,12 @@ func startingDir(ctx context.Context, command spawn.Command) (string, error) {
 	if command.Dir == "" || slices.Contains(systemDirs, filepath.Clean(command.Dir)) {
 		return command.OwnDir, nil
 	}
-	if _, err := account.LeaveIfHung(ctx, command.Account, func() (os.FileInfo, error) { return os.Stat(command.Dir + "/.") }); err != nil {
-		return command.OwnDir, ctx.Err()
+	enter := func() error {
+		_, err := os.Stat(command.Dir + "/.")
+		return err
+	}
+	if canEnter, err := spawn.Look(ctx, func() bool { return command.Account.Do(enter) == nil }); !canEnter {
+		return command.OwnDir, err
 	}
 	return command.Dir, nil
 }

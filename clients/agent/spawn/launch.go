@@ -57,8 +57,8 @@ type candidate struct {
 	later  []string // where to look next
 }
 
-// look does what may wait for a hung mount, and leaves it behind once ctx ends.
-func look[T any](ctx context.Context, at func() T) (found T, err error) {
+// Look does what may wait for a hung mount, and leaves it behind once ctx ends.
+func Look[T any](ctx context.Context, at func() T) (found T, err error) {
 	done := make(chan T, 1)
 	go func() { done <- at() }()
 	select {
@@ -102,7 +102,7 @@ func (l *launch) firstOf(paths []string) *candidate {
 }
 
 func (l *launch) run(ctx context.Context) (exit <-chan Exit, err error) {
-	chosen, err := look(ctx, l.choosePlace)
+	chosen, err := Look(ctx, l.choosePlace)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func (l *launch) choosePlace() place {
 func (l *launch) tryPrograms(ctx context.Context) (<-chan Exit, error) {
 	var first error
 	for paths := l.paths(); len(paths) > 0; {
-		program, err := look(ctx, func() *candidate { return l.firstOf(paths) })
+		program, err := Look(ctx, func() *candidate { return l.firstOf(paths) })
 		if err != nil {
 			return nil, err
 		}

@@ -74,7 +74,7 @@ func (l *launch) startThroughLauncher(ctx context.Context, o order) (<-chan Exit
 // forkLauncher lets a launcher mount its view, where the system allows that, and notes it in the order.
 func (l *launch) forkLauncher(o *order, files []uintptr) (<-chan Exit, error) {
 	fork := func(sys *syscall.SysProcAttr) (<-chan Exit, error) {
-		return l.fork(ownProgram(), append([]string{launcherName}, os.Args[1:]...), nil, &syscall.ProcAttr{Dir: "/", Files: files, Sys: sys})
+		return l.fork(OwnProgram(), append([]string{launcherName}, os.Args[1:]...), nil, &syscall.ProcAttr{Dir: "/", Files: files, Sys: sys})
 	}
 	if sys := mountingSession(l.Account, o.Credential); o.View != nil && o.Beside == 0 && sys != nil {
 		if exit, err := fork(sys); err == nil {

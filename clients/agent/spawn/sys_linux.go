@@ -24,5 +24,5 @@ func openPipe() (ends [2]int, err error) {
 	return ends, err
 }
 
-// ownProgram still runs this version after an upgrade.
-func ownProgram() string { return "/proc/self/exe" }
+// OwnProgram returns a path that starts this very program, even after an upgrade.
+func OwnProgram() string { return "/proc/self/exe" }

@@ -39,7 +39,8 @@ func openPipe() (ends [2]int, err error) {
 	return ends, err
 }
 
-func ownProgram() string {
+// OwnProgram returns a path that starts this program.
+func OwnProgram() string {
 	path, _ := os.Executable() // starting it then fails
 	return path
 }

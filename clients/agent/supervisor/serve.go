@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/errand"
 	"github.com/bobbin-cluster/bobbin/clients/agent/oci"
 	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
@@ -63,6 +64,7 @@ type session struct {
 func Serve() error {
 	spawn.RunIfLauncher()
 	oci.RunIfMounter()
+	errand.RunIfWorker()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	first, err := wireOf(os.NewFile(inheritedFD, "agent"))
