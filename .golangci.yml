@@ -53,11 +53,22 @@ linters:
           files: ["$all", "!**/core/scheduler/**", "!**/core/explain/**"]
           deny:
             - { pkg: github.com/bobbin-cluster/bobbin/core/scheduler/, desc: only the scheduler and its explanations know its parts }
+        cluster-parts:
+          files: ["$all", "!**/core/cluster/**"]
+          list-mode: lax
+          allow: [github.com/bobbin-cluster/bobbin/core/cluster/tasks] # which also reads history
+          deny:
+            - { pkg: github.com/bobbin-cluster/bobbin/core/cluster/, desc: only the cluster knows its parts }
+        below-cluster:
+          files: ["**/core/cluster/*/*.go", "**/core/protocol/**"]
+          deny:
+            - { pkg: github.com/bobbin-cluster/bobbin/core/scheduler, desc: only the cluster itself drives the scheduler }
         scheduler:
           files: ["**/core/scheduler/**", "!$test"]
           deny:
             - { pkg: github.com/bobbin-cluster/bobbin/core/explain, desc: the scheduler has no wording }
             - { pkg: github.com/bobbin-cluster/bobbin/core/cluster, desc: the scheduler knows no protocol }
+            - { pkg: github.com/bobbin-cluster/bobbin/core/protocol, desc: the scheduler knows no protocol }
         explain:
           files: ["**/core/explain/**", "!$test"]
           deny:

@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
-	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/service"
 	"github.com/bobbin-cluster/bobbin/handlers/wire"
@@ -72,7 +72,7 @@ func (s *Server) MeasureContainer(ctx context.Context, req MeasureContainerReque
 // StartContainer starts one granted container.
 func (s *Server) StartContainer(ctx context.Context, req StartContainerRequestObject) (StartContainerResponseObject, error) {
 	container, err := byID(ctx, ids.ParseContainer, req.ID, func(ctx context.Context, by *service.Caller, id ids.Container) (record.Container, error) {
-		return s.Service.StartContainer(ctx, by, cluster.Start{Container: id, Launch: wire.ReadLaunch(req.Body.Launch), Task: req.Body.Task})
+		return s.Service.StartContainer(ctx, by, protocol.Start{Container: id, Launch: wire.ReadLaunch(req.Body.Launch), Task: req.Body.Task})
 	})
 	return StartContainer200JSONResponse{ContainerReplyJSONResponse(wire.Container(container))}, err
 }

@@ -3,7 +3,7 @@ package handlers
 import (
 	"context"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
 	"github.com/bobbin-cluster/bobbin/handlers/wire"
@@ -36,7 +36,7 @@ func (s *Server) Allocate(ctx context.Context, req AllocateRequestObject) (Alloc
 
 // FinishMaster ends an application with its master's verdict.
 func (s *Server) FinishMaster(ctx context.Context, req FinishMasterRequestObject) (FinishMasterResponseObject, error) {
-	app, err := s.Service.FinishMaster(ctx, caller(ctx), cluster.Verdict{
+	app, err := s.Service.FinishMaster(ctx, caller(ctx), protocol.Verdict{
 		Status: record.FinalStatus(req.Body.FinalStatus), Diagnostics: req.Body.Diagnostics, TrackingURL: req.Body.TrackingURL,
 	})
 	return FinishMaster200JSONResponse{AppReplyJSONResponse(wire.App(app))}, err

@@ -11,8 +11,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
-	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/service"
 )
@@ -23,7 +23,7 @@ func (s *Server) OpenStream(ctx context.Context, r OpenStreamRequestObject) (Ope
 	if err != nil {
 		return nil, err
 	}
-	return nil, s.Service.OpenStream(ctx, caller(ctx), id, cluster.StreamKind(r.Params.Kind), api.OrZero(r.Params.Port), socketOf(ctx))
+	return nil, s.Service.OpenStream(ctx, caller(ctx), id, protocol.StreamKind(r.Params.Kind), api.OrZero(r.Params.Port), socketOf(ctx))
 }
 
 // AnswerStream takes a node's end of a stream.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/tasks"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -37,5 +38,22 @@ func (a *app) warn(c *container) {
 		a.Warnings[i].Count++
 	case len(a.Warnings) < maxWarnings:
 		a.Warnings = append(slices.Clip(a.Warnings), record.Warning{Text: c.Exit.Diagnostics, Count: 1, Container: c.ID, Task: c.Task})
+	}
+}
+
+type taskLedger struct {
+	tasks.Ledger
+	unsaved
+}
+
+// recordOutcome notes how a completed container's task ended.
+func (s *State) recordOutcome(c *container) {
+	a := c.app()
+	hadSuccess := a.Tasks.Succeeded > 0
+	if c.Task != nil && a.tasks.NoteExit(*c.Task, c.Exit, &a.Tasks) {
+		s.changes.tasks.add(a.tasks)
+	}
+	if !hadSuccess && a.Tasks.Succeeded > 0 {
+		s.startFollowers(a)
 	}
 }

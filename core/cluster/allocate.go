@@ -5,42 +5,18 @@ import (
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
-// AllocateRequest is all that a master can say in one call.
-type AllocateRequest struct {
-	Poll
-	Asks      []Ask
-	Starts    []Start
-	Resizes   []Resize
-	Releases  []ids.Container
-	Blacklist *[]string // nil leaves it as it is
-	Avoid     *[]string // likewise
-	Progress  *float64
-}
-
-// Start says what a granted container is to run.
-type Start struct {
-	Container ids.Container
-	Launch    record.Launch
-	Task      *int // nil keeps the one that the ask gave it
-}
-
-// Resize gives a container a new size.
-type Resize struct {
-	Container ids.Container
-	Resources resource.Amounts
-}
-
 // Allocate applies a master's call, whole or not at all. [State.AllocateReply] makes its answer.
-func (s *State) Allocate(id ids.Attempt, req AllocateRequest) (Parking, error) {
+func (s *State) Allocate(id ids.Attempt, req protocol.AllocateRequest) (Parking, error) {
 	a, err := s.registeredAttempt(id)
 	if err != nil {
 		return Parking{}, err
 	}
-	if req.olderThan(a.attempt().Seq) {
+	if req.OlderThan(a.attempt().Seq) {
 		return Parking{Overtaken: true}, nil
 	}
 	requests, err := s.checkAsks(a, req.Asks)
@@ -81,13 +57,13 @@ func (s *State) confirmMasterEvents(a *app, ack int64) {
 }
 
 // checkCommands checks the call's starts, releases and resizes, and returns the rounded size of each resize.
-func (s *State) checkCommands(a *app, req AllocateRequest) ([]resource.Amounts, error) {
+func (s *State) checkCommands(a *app, req protocol.AllocateRequest) ([]resource.Amounts, error) {
 	for i := range req.Starts {
 		start := &req.Starts[i]
 		if _, err := s.commanded(a, start.Container); err != nil {
 			return nil, err
 		}
-		if err := checkLaunch(&start.Launch, start.Container.String()); err != nil {
+		if err := protocol.CheckLaunch(&start.Launch, start.Container.String()); err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +85,7 @@ func (s *State) checkCommands(a *app, req AllocateRequest) ([]resource.Amounts, 
 	return sizes, nil
 }
 
-func (s *State) applyCommands(a *app, req AllocateRequest, sizes []resource.Amounts) {
+func (s *State) applyCommands(a *app, req protocol.AllocateRequest, sizes []resource.Amounts) {
 	for _, id := range req.Releases {
 		if c := s.liveContainer(id); c != nil {
 			s.stop(c, record.ReasonReleased)
@@ -121,9 +97,9 @@ func (s *State) applyCommands(a *app, req AllocateRequest, sizes []resource.Amou
 			continue
 		}
 		if start.Task != nil {
-			a.tasks.endTry(c.Task)
+			a.tasks.EndTry(c.Task)
 			c.Task = start.Task
-			a.tasks.beginTry(c.Task)
+			a.tasks.BeginTry(c.Task)
 		}
 		c.grantSent = true
 		if feature, unknown := c.node.unknownFeature(&start.Launch); unknown {
@@ -151,7 +127,7 @@ func (s *State) resize(c *container, to resource.Amounts) {
 	s.changes.containers.add(c)
 }
 
-func (s *State) applySettings(a *app, req AllocateRequest) {
+func (s *State) applySettings(a *app, req protocol.AllocateRequest) {
 	if req.Blacklist != nil && !slices.Equal(*req.Blacklist, a.Blacklist) {
 		s.setPlaces(a, *req.Blacklist, a.Avoid)
 	}

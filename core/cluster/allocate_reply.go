@@ -5,66 +5,14 @@ import (
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
-	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/core/resource"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 )
 
 // maxIdleAskStatuses bounds how many asks a reply lists only because they wait.
 const maxIdleAskStatuses = 100
 
-// AllocateReply is a master's unconfirmed events.
-type AllocateReply struct {
-	Cursor    int64
-	Granted   []Grant
-	Started   []Change
-	Resized   []Change
-	Warned    []Change
-	Completed []Completion
-	Nodes     []NodeChange
-	Asks      []AskStatus
-	Headroom  resource.Amounts
-	Shutdown  string // why the master must exit, if it must
-	Resync    bool
-}
-
-// Grant announces a new container.
-type Grant struct {
-	Event             int64
-	ID                ids.Container
-	AskID             string
-	Node, NodeAddress string
-	Resources         resource.Amounts
-	GPUs              []string
-	Task              *int
-	Port              uint16
-}
-
-// Change announces that a container has started, has a new size or will be preempted.
-type Change struct {
-	Event     int64
-	ID        ids.Container
-	Resources resource.Amounts
-	Deadline  record.Time // of the preemption
-}
-
-// Completion announces that a container has ended.
-type Completion struct {
-	Event       int64
-	ID          ids.Container
-	AskID, Node string
-	Task        *int
-	Exit        record.Exit
-}
-
-// NodeChange announces a node's new state.
-type NodeChange struct {
-	Event int64
-	Name  string
-	State record.NodeState
-}
-
 // MasterHasNews reports whether a reply to the call would say anything that cannot wait.
-func (s *State) MasterHasNews(id ids.Attempt, poll Poll) bool {
+func (s *State) MasterHasNews(id ids.Attempt, poll protocol.Poll) bool {
 	a, err := s.liveAttempt(id)
 	if err != nil {
 		return true
@@ -73,12 +21,12 @@ func (s *State) MasterHasNews(id ids.Attempt, poll Poll) bool {
 }
 
 // AllocateReply answers an applied call. The containers that it names count as acquired from now on.
-func (s *State) AllocateReply(id ids.Attempt, req AllocateRequest) AllocateReply {
+func (s *State) AllocateReply(id ids.Attempt, req protocol.AllocateRequest) protocol.AllocateReply {
 	a, err := s.liveAttempt(id)
 	if err != nil {
-		return AllocateReply{Cursor: s.counters.Event, Shutdown: s.shutdownReason(id)}
+		return protocol.AllocateReply{Cursor: s.counters.Event, Shutdown: s.shutdownReason(id)}
 	}
-	reply := AllocateReply{
+	reply := protocol.AllocateReply{
 		Cursor:   s.masterCursor(a),
 		Headroom: s.scheduler.Headroom(a.scheduled),
 		Resync:   s.lacksCursor(req.Ack),
@@ -88,12 +36,12 @@ func (s *State) AllocateReply(id ids.Attempt, req AllocateRequest) AllocateReply
 	reply.Completed = slices.Grow(reply.Completed, due.count(eventCompleted))
 	for _, e := range due {
 		if e.current() {
-			reply.add(e)
+			e.addTo(&reply)
 		}
 	}
 	s.nodeChanges.Ascend(a.seenNodeEvent+1, func(number int64, n *node) bool {
 		if number <= reply.Cursor {
-			reply.Nodes = append(reply.Nodes, NodeChange{Event: number, Name: n.Machine.Name, State: n.State})
+			reply.Nodes = append(reply.Nodes, protocol.NodeChange{Event: number, Name: n.Machine.Name, State: n.State})
 		}
 		return number < reply.Cursor
 	})
@@ -118,13 +66,13 @@ func (s *State) masterCursor(a *app) int64 {
 	return cursor
 }
 
-func (r *AllocateReply) add(e event) {
+func (e event) addTo(r *protocol.AllocateReply) {
 	c := e.container
-	change := Change{Event: e.number, ID: c.ID, Resources: c.Resources, Deadline: c.preemptAt}
+	change := protocol.Change{Event: e.number, ID: c.ID, Resources: c.Resources, Deadline: c.preemptAt}
 	switch e.kind {
 	case eventGranted:
 		c.grantSent = true
-		r.Granted = append(r.Granted, Grant{
+		r.Granted = append(r.Granted, protocol.Grant{
 			Event: e.number, ID: c.ID, AskID: c.ask.ID, Node: c.nodeName(), NodeAddress: c.node.address(),
 			Resources: c.Resources, GPUs: c.GPUs, Task: c.Task, Port: c.Port,
 		})
@@ -135,14 +83,14 @@ func (r *AllocateReply) add(e event) {
 	case eventWarned:
 		r.Warned = append(r.Warned, change)
 	case eventCompleted:
-		r.Completed = append(r.Completed, Completion{
+		r.Completed = append(r.Completed, protocol.Completion{
 			Event: e.number, ID: c.ID, AskID: c.ask.ID, Node: c.nodeName(), Task: c.Task, Exit: *c.Exit,
 		})
 	}
 }
 
-func (a *app) askStatuses(named []Ask, granted []Grant) []AskStatus {
-	var statuses []AskStatus
+func (a *app) askStatuses(named []protocol.Ask, granted []protocol.Grant) []protocol.AskStatus {
+	var statuses []protocol.AskStatus
 	listed := map[string]bool{}
 	list := func(id string) {
 		if k := a.asksByID[id]; k != nil && !listed[id] {

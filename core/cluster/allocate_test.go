@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/taskset"
 )
@@ -20,7 +20,7 @@ func TestRepeatedAskAllocatesOnce(t *testing.T) {
 	require.Len(t, m.ask(wish("a", 3, nil)).Granted, 3)
 	again := m.ask(wish("a", 3, nil))
 	require.Empty(t, again.Granted)
-	require.Equal(t, []cluster.AskStatus{{ID: "a", Wanted: 3, Granted: 3}}, again.Asks)
+	require.Equal(t, []protocol.AskStatus{{ID: "a", Wanted: 3, Granted: 3}}, again.Asks)
 }
 
 func TestUnconfirmedEventsComeAgainAfterARestart(t *testing.T) {
@@ -28,7 +28,7 @@ func TestUnconfirmedEventsComeAgainAfterARestart(t *testing.T) {
 	n, m := w.join("n1", 8), w.unmanaged()
 	confirmed := m.ask(wish("a", 1, command)).Granted[0]
 	n.report(exited(n.next(), 3))
-	unconfirmed := m.peek(cluster.AllocateRequest{Asks: []cluster.Ask{wish("b", 1, command)}})
+	unconfirmed := m.peek(protocol.AllocateRequest{Asks: []protocol.Ask{wish("b", 1, command)}})
 	require.Equal(t, confirmed.ID, unconfirmed.Completed[0].ID)
 
 	w.restart()
@@ -44,7 +44,7 @@ func TestUnconfirmedEventsComeAgainAfterARestart(t *testing.T) {
 func TestOlderCallChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	m := w.unmanaged()
-	older := m.send(cluster.AllocateRequest{Asks: []cluster.Ask{wish("a", 5, nil)}})
+	older := m.send(protocol.AllocateRequest{Asks: []protocol.Ask{wish("a", 5, nil)}})
 	m.ask(wish("a", 1, nil))
 	w.restart()
 
@@ -61,22 +61,22 @@ func TestRefusedCallChangesNothing(t *testing.T) {
 	m, other := w.unmanaged(), w.unmanaged()
 	m.ask(wish("made", 0, nil))
 	foreign := other.ask(wish("a", 1, nil)).Granted[0].ID
-	with := func(change func(*cluster.Ask)) cluster.AllocateRequest {
+	with := func(change func(*protocol.Ask)) protocol.AllocateRequest {
 		bad := wish("bad", 2, nil)
 		change(&bad)
-		return cluster.AllocateRequest{Asks: []cluster.Ask{bad}}
+		return protocol.AllocateRequest{Asks: []protocol.Ask{bad}}
 	}
 
-	for code, req := range map[string]cluster.AllocateRequest{
-		"duplicate_ask":     with(func(k *cluster.Ask) { k.ID = "good" }),
-		"ask_changed":       with(func(k *cluster.Ask) { k.ID, k.Request.Resources = "made", slots(2) }),
-		"too_few_tasks":     with(func(k *cluster.Ask) { k.Tasks = []taskset.Range{{End: 1}} }),
-		"empty_task_range":  with(func(k *cluster.Ask) { k.Tasks = []taskset.Range{{Start: 4, End: 4}} }),
-		"bad_launch":        with(func(k *cluster.Ask) { k.Launch = &record.Launch{Command: []string{"a\x00"}} }),
+	for code, req := range map[string]protocol.AllocateRequest{
+		"duplicate_ask":     with(func(k *protocol.Ask) { k.ID = "good" }),
+		"ask_changed":       with(func(k *protocol.Ask) { k.ID, k.Request.Resources = "made", slots(2) }),
+		"too_few_tasks":     with(func(k *protocol.Ask) { k.Tasks = []taskset.Range{{End: 1}} }),
+		"empty_task_range":  with(func(k *protocol.Ask) { k.Tasks = []taskset.Range{{Start: 4, End: 4}} }),
+		"bad_launch":        with(func(k *protocol.Ask) { k.Launch = &record.Launch{Command: []string{"a\x00"}} }),
 		"foreign_container": {Releases: []ids.Container{foreign}},
 		"unknown_container": {Releases: []ids.Container{{Attempt: m.id, Seq: 99}}},
 	} {
-		req.Asks = append([]cluster.Ask{wish("good", 1, nil)}, req.Asks...)
+		req.Asks = append([]protocol.Ask{wish("good", 1, nil)}, req.Asks...)
 		_, err := w.Allocate(m.id, req)
 		requireRefusal(t, code, err)
 		require.True(t, w.commit().IsEmpty(), code)
@@ -90,7 +90,7 @@ func TestS11CountsAreTotals(t *testing.T) {
 	granted := m.ask(wish("a", 7, nil)).Granted
 	require.Len(t, granted, 6)
 
-	m.call(cluster.AllocateRequest{Asks: []cluster.Ask{wish("a", 6, nil)}, Releases: []ids.Container{granted[0].ID, granted[1].ID}})
+	m.call(protocol.AllocateRequest{Asks: []protocol.Ask{wish("a", 6, nil)}, Releases: []ids.Container{granted[0].ID, granted[1].ID}})
 	require.Equal(t, 4, w.Summary().Containers)
 	m.ask(wish("a", 8, nil))
 	require.Equal(t, 6, w.Summary().Containers)
@@ -99,13 +99,13 @@ func TestS11CountsAreTotals(t *testing.T) {
 func TestS12RoomIsFreedOnce(t *testing.T) {
 	w := newWorld(t)
 	n, m := w.join("n1", 2), w.unmanaged()
-	release := cluster.AllocateRequest{Releases: []ids.Container{m.ask(wish("a", 1, nil)).Granted[0].ID}}
+	release := protocol.AllocateRequest{Releases: []ids.Container{m.ask(wish("a", 1, nil)).Granted[0].ID}}
 	requireCompletion(t, m.call(release), record.ReasonReleased, -100)
 	require.Empty(t, m.call(release).Completed)
 
 	m.ask(wish("b", 1, command))
 	n.report(running(n.next()))
-	n.call(cluster.Heartbeat{Full: true})
+	n.call(protocol.Heartbeat{Full: true})
 	requireCompletion(t, m.ask(), record.ReasonLost, -100)
 	require.True(t, w.Summary().Used.IsZero())
 }
@@ -158,10 +158,10 @@ func TestUnacquiredContainerVanishesWithItsTask(t *testing.T) {
 	lost, m := w.join("lost", 1), w.unmanaged()
 	tasks := wish("a", 1, command)
 	tasks.Tasks = []taskset.Range{{Start: 7, End: 9}}
-	m.send(cluster.AllocateRequest{Asks: []cluster.Ask{tasks}})
+	m.send(protocol.AllocateRequest{Asks: []protocol.Ask{tasks}})
 	require.Equal(t, 1, w.Summary().Containers)
 
-	lost.call(cluster.Heartbeat{Leaving: true})
+	lost.call(protocol.Heartbeat{Leaving: true})
 	w.join("spare", 1)
 
 	reply := m.ask()
@@ -207,7 +207,7 @@ func TestTasksAreCountedNotTries(t *testing.T) {
 	w.restart()
 	tasks, err := w.Tasks(m.id.App)
 	require.NoError(t, err)
-	require.Equal(t, cluster.TaskRanges{Succeeded: []taskset.Range{{End: 1}}, Failed: []taskset.Range{{Start: 1, End: 2}}}, tasks)
+	require.Equal(t, protocol.TaskRanges{Succeeded: []taskset.Range{{End: 1}}, Failed: []taskset.Range{{Start: 1, End: 2}}}, tasks)
 }
 
 func TestGrowingWaitsForRoomAndReachesBothSides(t *testing.T) {
@@ -215,7 +215,7 @@ func TestGrowingWaitsForRoomAndReachesBothSides(t *testing.T) {
 	n, m := w.join("n1", 2), w.unmanaged()
 	m.ask(wish("a", 2, command))
 	start := n.report().Start
-	require.Empty(t, m.call(cluster.AllocateRequest{Resizes: []cluster.Resize{{Container: start[0].ID, Resources: slots(2)}}}).Resized)
+	require.Empty(t, m.call(protocol.AllocateRequest{Resizes: []protocol.Resize{{Container: start[0].ID, Resources: slots(2)}}}).Resized)
 	w.restart()
 
 	require.Equal(t, slots(2), n.report(exited(start[1].ID, 0)).Resize[0].Resources)

@@ -6,9 +6,12 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
+	"github.com/bobbin-cluster/bobbin/core/cluster/tasks"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/timers"
 )
 
 // An app is an application that has not settled.
@@ -38,7 +41,7 @@ type app struct {
 	dependents []*app // applications that have this one in After
 	followers  []*app // those that have it in AfterAny or AfterEach
 
-	masterTimer, leaseTimer, lifetimeTimer, beginTimer timer
+	masterTimer, leaseTimer, lifetimeTimer, beginTimer timers.Timer
 }
 
 func (s *State) addApp(rec record.App, submission record.Submission, scheduled *scheduler.App) *app {
@@ -49,12 +52,12 @@ func (s *State) addApp(rec record.App, submission record.Submission, scheduled *
 		owner:      s.holdingsOf(rec.User),
 		asksByID:   map[string]*ask{},
 		containers: containerSet{},
-		tasks:      newTaskLedger(rec.ID),
+		tasks:      &taskLedger{Ledger: tasks.NewLedger(rec.ID)},
 	}
 	s.apps[a.ID] = a
 	s.holdings[a.User] = a.owner
 	a.owner.apps++
-	a.keep(submissionFootprint(&submission) + a.recordFootprint())
+	a.keep(footprint.Submission(&submission) + footprint.App(&a.App))
 	return a
 }
 
@@ -88,7 +91,7 @@ func (s *State) watchLease(a *app) {
 	if lease == 0 || a.State.Ended() {
 		return
 	}
-	s.timers.set(&a.leaseTimer, s.now.Add(lease), func() {
+	s.timers.Set(&a.leaseTimer, s.now.Add(lease), func() {
 		s.kill(a, fmt.Sprintf("killed because its submitter was not heard from for %s", lease))
 	})
 }
@@ -106,9 +109,9 @@ func (s *State) endApp(a *app, state record.AppState, status record.FinalStatus,
 	a.State, a.FinalStatus, a.Diagnostics, a.EndedAt = state, status, diagnostics, s.now
 	s.sinceLoad.countEnd(state)
 	s.changes.apps.add(a)
-	s.timers.stop(&a.leaseTimer)
-	s.timers.stop(&a.lifetimeTimer)
-	s.timers.stop(&a.beginTimer)
+	s.timers.Stop(&a.leaseTimer)
+	s.timers.Stop(&a.lifetimeTimer)
+	s.timers.Stop(&a.beginTimer)
 	s.dropMasterFeed(a, func(event) bool { return true })
 	s.watchMaster(a)
 	for _, c := range a.containers.sorted() {
@@ -126,7 +129,7 @@ func (s *State) settleIfDone(a *app) {
 	}
 	a.Settled = true
 	s.changes.apps.add(a)
-	s.timers.stop(&a.masterTimer)
+	s.timers.Stop(&a.masterTimer)
 	s.scheduler.RemoveApp(a.scheduled)
 	delete(s.apps, a.ID)
 	s.stopAvoiding(a)

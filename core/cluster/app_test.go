@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -20,7 +21,7 @@ func TestFinishedMasterMayExitByItself(t *testing.T) {
 	m.ask(wish("a", 1, command))
 	worker := n.next()
 
-	view, err := w.Finish(m.id, cluster.Verdict{Status: record.Failed, Diagnostics: "bad input"})
+	view, err := w.Finish(m.id, protocol.Verdict{Status: record.Failed, Diagnostics: "bad input"})
 	require.NoError(t, err)
 	require.Equal(t, record.AppFinished, view.State)
 	require.Equal(t, []ids.Container{worker}, n.report().Stop)
@@ -39,7 +40,7 @@ func TestOnlyTheMastersOwnFaultsUseUpAttempts(t *testing.T) {
 	n := w.join("n1", 4)
 	id := w.submit(managed())
 
-	diskFault := cluster.Report{ID: n.next(), Completed: true, Cause: cluster.Cause(record.ReasonDisksFailed)}
+	diskFault := protocol.Report{ID: n.next(), Completed: true, Cause: protocol.Cause(record.ReasonDisksFailed)}
 	second := n.report(diskFault).Start[0].ID
 	third := n.report(exited(second, 0)).Start[0].ID
 	_, err := w.RegisterMaster(second.Attempt, "")
@@ -100,7 +101,7 @@ func TestKillIsForOwnersAndOrdersTheMasterToShutDown(t *testing.T) {
 	requireRefusal(t, "not_owner", err)
 	view, err := w.Kill(admin, m.id.App)
 	require.NoError(t, err)
-	require.Equal(t, "killed by operator", w.AllocateReply(m.id, cluster.AllocateRequest{}).Shutdown)
+	require.Equal(t, "killed by operator", w.AllocateReply(m.id, protocol.AllocateRequest{}).Shutdown)
 	require.Empty(t, view.For(record.Caller{User: "intern"}).Attempts[0].Diagnostics)
 	require.NotEmpty(t, view.Attempts[0].Diagnostics)
 	require.Equal(t, "app.kill", w.commit().Audit[0].Action)
@@ -142,7 +143,7 @@ func TestAfterWaitsAndPassesFailureOn(t *testing.T) {
 	w.restart()
 	require.Empty(t, n.report().Start)
 
-	_, err := w.Finish(good.id, cluster.Verdict{Status: record.Succeeded})
+	_, err := w.Finish(good.id, protocol.Verdict{Status: record.Succeeded})
 	require.NoError(t, err)
 	_, err = w.Kill(analyst, bad.id.App)
 	require.NoError(t, err)
@@ -175,7 +176,7 @@ func TestLimitsOnApplicationsAndAsks(t *testing.T) {
 	_, err := w.Submit(analyst, cluster.SubmitRequest{})
 	requireRefusal(t, "too_many_apps", err)
 	m.ask(wish("a", 1, nil), wish("b", 1, nil))
-	_, err = w.Allocate(m.id, cluster.AllocateRequest{Asks: []cluster.Ask{wish("c", 1, nil)}})
+	_, err = w.Allocate(m.id, protocol.AllocateRequest{Asks: []protocol.Ask{wish("c", 1, nil)}})
 	requireRefusal(t, "too_many_asks", err)
 }
 

@@ -2,10 +2,11 @@ package cluster
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"sort"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
+	"github.com/bobbin-cluster/bobbin/core/cluster/tasks"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
@@ -14,32 +15,18 @@ import (
 // maxRaises bounds what an ask remembers of its past. Beyond it, later containers seem to have waited longer.
 const maxRaises = 64
 
-// Ask is a master's wish for containers of one kind.
-type Ask record.Wish
-
-// record returns what is kept of a new ask that is scheduled by request.
-func (wish Ask) record(request record.Request) record.Ask {
-	return record.Ask{ID: wish.ID, Request: request, Stated: wish.Request, Launch: wish.Launch, Tasks: wish.Tasks}
-}
-
-// AskStatus is how much of an ask has been met.
-type AskStatus struct {
-	ID                       string
-	Wanted, Granted, Waiting int
-}
-
 type ask struct {
 	record.Ask
 	unsaved
 	app       *app
 	scheduled *scheduler.Ask
 	count     record.AskCount
-	waiting   int   // as last added to app.waiting
-	tasksUpTo []int // for each range in Tasks, how many indexes it and those before it hold
+	waiting   int // as last added to app.waiting
+	tasks     tasks.List
 }
 
-func (k *ask) status() AskStatus {
-	return AskStatus{ID: k.ID, Wanted: k.count.Wanted, Granted: k.count.Granted, Waiting: k.waiting}
+func (k *ask) status() protocol.AskStatus {
+	return protocol.AskStatus{ID: k.ID, Wanted: k.count.Wanted, Granted: k.count.Granted, Waiting: k.waiting}
 }
 
 func (k *ask) launch() *record.Launch {
@@ -57,15 +44,10 @@ func (s *State) createAsk(a *app, rec record.Ask) *ask {
 }
 
 func (s *State) addAsk(a *app, rec record.Ask) *ask {
-	k := &ask{Ask: rec, app: a, count: record.AskCount{Key: rec.Key}}
+	k := &ask{Ask: rec, app: a, count: record.AskCount{Key: rec.Key}, tasks: tasks.NewList(rec.Tasks)}
 	s.enterAsk(k)
-	total := 0
-	for _, r := range rec.Tasks {
-		total += r.Len()
-		k.tasksUpTo = append(k.tasksUpTo, total)
-	}
 	a.asks = append(a.asks, k)
-	a.keep(askFootprint(&rec))
+	a.keep(footprint.Ask(&rec))
 	if !rec.ForMaster && rec.Attempt == a.attempt().Number {
 		a.asksByID[rec.ID] = k
 	}
@@ -149,9 +131,7 @@ func (k *ask) nextTask() *int {
 		k.count.ReturnedTasks = returned[1:]
 		return new(returned[0])
 	}
-	nth := k.count.Granted
-	i := sort.SearchInts(k.tasksUpTo, nth+1)
-	return new(k.Tasks[i].End - (k.tasksUpTo[i] - nth))
+	return new(k.tasks.At(k.count.Granted))
 }
 
 // restore undoes the grant of a container that nobody has heard of.
@@ -165,7 +145,7 @@ func (s *State) restore(k *ask, task *int) {
 }
 
 // checkAsks returns, for each wish that is new, the request to schedule it by.
-func (s *State) checkAsks(a *app, wishes []Ask) ([]record.Request, error) {
+func (s *State) checkAsks(a *app, wishes []protocol.Ask) ([]record.Request, error) {
 	requests := make([]record.Request, len(wishes))
 	seen := make(map[string]bool, len(wishes))
 	total := len(a.asksByID)
@@ -194,78 +174,27 @@ func (s *State) checkAsks(a *app, wishes []Ask) ([]record.Request, error) {
 	return requests, nil
 }
 
-func (s *State) checkNewAsk(scheduled *scheduler.App, wish Ask) (record.Request, error) {
-	if err := cmp.Or(checkLaunch(wish.Launch, fmt.Sprintf("the ask %q", wish.ID)), checkGrace(scheduled, wish.Launch)); err != nil {
+func (s *State) checkNewAsk(scheduled *scheduler.App, wish protocol.Ask) (record.Request, error) {
+	if err := cmp.Or(wish.Check(), checkGrace(scheduled, wish.Launch)); err != nil {
 		return record.Request{}, err
 	}
-	tasks := 0
-	for _, r := range wish.Tasks {
-		if r.Len() <= 0 {
-			return record.Request{}, refusal.Invalid.New("empty_task_range",
-				"the ask %q has the task range %d to %d: end must be above start", wish.ID, r.Start, r.End)
-		}
-		tasks += r.Len()
-	}
-	if err := checkTaskCount(wish, tasks); err != nil {
-		return record.Request{}, err
-	}
-	return s.scheduler.Normalize(scheduled, needing(wish.Request, wish.Launch), wish.Count, false)
+	return s.scheduler.Normalize(scheduled, protocol.Needing(wish.Request, wish.Launch), wish.Count, false)
 }
 
-func (s *State) checkRepeatedAsk(k *ask, wish Ask) error {
-	if field := k.differsFrom(wish); field != "" {
-		return refusal.Conflict.New("ask_changed",
-			"the ask %q was first made with other %s: only its count can change, so use a new id", wish.ID, field)
-	}
-	if len(k.Tasks) > 0 {
-		if err := checkTaskCount(wish, k.tasksUpTo[len(k.Tasks)-1]); err != nil {
-			return err
-		}
-	}
-	if wish.Count <= k.count.Wanted {
-		return nil
+func (s *State) checkRepeatedAsk(k *ask, wish protocol.Ask) error {
+	if err := wish.CheckRepeat(&k.Ask, k.tasks.Len()); err != nil || wish.Count <= k.count.Wanted {
+		return err
 	}
 	_, err := s.scheduler.Normalize(k.app.scheduled, k.app.TaskChange.Apply(k.Stated), max(0, wish.Count-k.count.Granted), false)
 	return err
 }
 
-func checkTaskCount(wish Ask, tasks int) error {
-	if tasks > 0 && wish.Count > tasks {
-		return refusal.Invalid.New("too_few_tasks",
-			"the ask %q has count %d but only %d tasks: to run a task again, name it in a new ask or a start", wish.ID, wish.Count, tasks)
-	}
-	return nil
-}
-
-// differsFrom names a field that the wish states differently. Fields that it leaves out do not count.
-func (k *ask) differsFrom(wish Ask) string {
-	was, now := k.Stated, wish.Request
-	switch {
-	case !now.Resources.Equal(was.Resources):
-		return "resources"
-	case now.Priority != 0 && now.Priority != was.Priority:
-		return "priority"
-	case now.Gang && !was.Gang:
-		return "gang"
-	case now.TimeLimit != 0 && now.TimeLimit != was.TimeLimit:
-		return "timeLimitMs"
-	case !now.Placement.Equal(record.Placement{}) && !now.Placement.Equal(was.Placement):
-		return "placement"
-	case wish.Launch != nil && !wish.Launch.Equal(k.Launch):
-		return "launch"
-	case len(wish.Tasks) > 0 && !slices.Equal(wish.Tasks, k.Tasks):
-		return "tasks"
-	default:
-		return ""
-	}
-}
-
 // applyAsks takes wishes that checkAsks has passed, with the requests that it returned.
-func (s *State) applyAsks(a *app, wishes []Ask, requests []record.Request) {
+func (s *State) applyAsks(a *app, wishes []protocol.Ask, requests []record.Request) {
 	for i, wish := range wishes {
 		k := a.asksByID[wish.ID]
 		if k == nil {
-			k = s.createAsk(a, wish.record(requests[i]))
+			k = s.createAsk(a, wish.Record(requests[i]))
 		}
 		s.setWanted(k, wish.Count)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
+	"github.com/bobbin-cluster/bobbin/core/fault"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -17,9 +19,8 @@ const (
 	masterExitGrace = 10 * time.Second
 	// maxAttemptsKept bounds an application's record. Preemption and drains are retried without limit.
 	maxAttemptsKept = 200
-	// A master may go down with its node freeLosses times in a row before it is taken for the cause.
+	// A master may go down with its node fault.FreeLosses times in a row before it is taken for the cause.
 	// It is not to blame once it has run for innocentAfter, or has seen a container run its course.
-	freeLosses    = 3
 	innocentAfter = time.Hour
 	// otherNodePatience is how long a master waits for another node than those where it has failed.
 	otherNodePatience = 10 * time.Second
@@ -32,12 +33,12 @@ func (s *State) startAttempt(a *app) {
 	}
 	if len(a.Attempts) >= maxAttemptsKept {
 		if i := slices.IndexFunc(a.Attempts, func(t record.Attempt) bool { return !s.stillCounts(a, &t) }); i >= 0 {
-			a.keep(-attemptFootprint(&a.Attempts[i]))
+			a.keep(-footprint.Attempt(&a.Attempts[i]))
 			a.Attempts = slices.Delete(a.Attempts, i, i+1)
 		}
 	}
 	a.Attempts = append(a.Attempts, record.Attempt{Number: number, State: record.AttemptLaunched, StartedAt: s.now})
-	a.keep(attemptFootprint(a.attempt()))
+	a.keep(footprint.Attempt(a.attempt()))
 	a.State, a.progressed = record.AppAccepted, false
 	s.changes.apps.add(a)
 
@@ -69,17 +70,17 @@ func (s *State) watchMaster(a *app) {
 	master := s.masterContainer(a)
 	switch {
 	case attempt.State == record.AttemptFinished && master != nil:
-		s.timers.set(&a.masterTimer, s.now.Add(masterExitGrace), func() { s.stop(master, record.ReasonAppEnded) })
+		s.timers.Set(&a.masterTimer, s.now.Add(masterExitGrace), func() { s.stop(master, record.ReasonAppEnded) })
 	case attempt.State == record.AttemptScheduled && len(a.Avoid) > 0:
-		s.timers.set(&a.masterTimer, s.now.Add(otherNodePatience), func() { s.setPlaces(a, a.Blacklist, nil) })
+		s.timers.Set(&a.masterTimer, s.now.Add(otherNodePatience), func() { s.setPlaces(a, a.Blacklist, nil) })
 	case attempt.State.Ended() || attempt.State == record.AttemptScheduled || a.State == record.AppRunning && a.isPlain():
-		s.timers.stop(&a.masterTimer)
+		s.timers.Stop(&a.masterTimer)
 	default:
 		patience := s.config.Masters.Expiry
 		if attempt.State == record.AttemptLaunched && master != nil && master.State == record.ContainerStarting {
 			patience = max(patience, s.config.Allocation.StartWithin) // its files may still be on their way
 		}
-		s.timers.set(&a.masterTimer, s.now.Add(patience), func() { s.masterFellSilent(a, patience) })
+		s.timers.Set(&a.masterTimer, s.now.Add(patience), func() { s.masterFellSilent(a, patience) })
 	}
 }
 
@@ -120,9 +121,9 @@ func describeExit(exit record.Exit) string {
 // failAttempt ends the present attempt, and starts another if the application has any left.
 func (s *State) failAttempt(a *app, reason record.Reason, why string) {
 	attempt := a.attempt()
-	attempt.Lost = isLoss(reason) && !a.progressed && s.now.Sub(attempt.StartedAt) < innocentAfter
+	attempt.Lost = fault.IsLoss(reason) && !a.progressed && s.now.Sub(attempt.StartedAt) < innocentAfter
 	attempt.Counted = !reason.AskAgain()
-	if losses := a.lossesInARow(); losses > freeLosses {
+	if losses := a.lossesInARow(); losses > fault.FreeLosses {
 		attempt.Counted = true
 		why += fmt.Sprintf("; it has gone down with its node %d times, and may be the cause", losses)
 	}
@@ -140,11 +141,6 @@ func (s *State) failAttempt(a *app, reason record.Reason, why string) {
 		}
 	}
 	s.startAttempt(a)
-}
-
-// isLoss reports whether a container went down with its node, its supervisor or its disk.
-func isLoss(reason record.Reason) bool {
-	return reason == record.ReasonLost || reason == record.ReasonNodeLost || reason == record.ReasonDisksFailed
 }
 
 // stillCounts reports whether an attempt is one of those that the application's maxAttempts limits.

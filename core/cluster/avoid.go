@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"sort"
+
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
 )
 
 // setPlaces replaces the places that the application must stay off, and the nodes that it would rather.
@@ -11,7 +13,7 @@ func (s *State) setPlaces(a *app, blacklist, avoid []string) {
 	if slices.Equal(blacklist, a.Blacklist) && slices.Equal(avoid, a.Avoid) {
 		return
 	}
-	a.keep(namesFootprint(blacklist, avoid) - namesFootprint(a.Blacklist, a.Avoid))
+	a.keep(footprint.Names(blacklist, avoid) - footprint.Names(a.Blacklist, a.Avoid))
 	a.Blacklist, a.Avoid = blacklist, avoid
 	s.changes.apps.add(a)
 	s.applyPlaces(a)

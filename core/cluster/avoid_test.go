@@ -6,14 +6,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
 func TestAvoidedNodesAreUsedOnlyWhenThereIsNoOther(t *testing.T) {
 	w := newWorld(t)
 	worst, bad, good, m := w.join("worst", 4), w.join("bad", 4), w.join("good", 1), w.unmanaged()
-	m.call(cluster.AllocateRequest{Avoid: &[]string{"worst", "bad"}, Asks: []cluster.Ask{wish("a", 3, command)}})
+	m.call(protocol.AllocateRequest{Avoid: &[]string{"worst", "bad"}, Asks: []protocol.Ask{wish("a", 3, command)}})
 	w.restart()
 	require.Empty(t, worst.report().Start)
 	require.Empty(t, bad.report().Start)
@@ -52,7 +52,7 @@ func TestAMasterThatKeepsTakingItsNodeDownFails(t *testing.T) {
 	n := w.join("n1", 1)
 	id := w.submit(managed())
 	lose := func() {
-		n.peek(cluster.Heartbeat{Reports: []cluster.Report{{ID: n.next(), Completed: true, Cause: cluster.Cause(record.ReasonLost)}}})
+		n.peek(protocol.Heartbeat{Reports: []protocol.Report{{ID: n.next(), Completed: true, Cause: protocol.Cause(record.ReasonLost)}}})
 	}
 	for range 6 {
 		w.pass(time.Hour)

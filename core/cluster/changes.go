@@ -54,7 +54,7 @@ func (s *State) TakeChanges() *record.Batch {
 	}
 	b.Apps = slices.Grow(b.Apps, len(s.changes.apps))
 	s.changes.apps.drain(func(a *app) { b.Apps = append(b.Apps, a.snapshot()) })
-	s.changes.tasks.drain(func(l *taskLedger) { b.Tasks = append(b.Tasks, l.snapshot()) })
+	s.changes.tasks.drain(func(l *taskLedger) { b.Tasks = append(b.Tasks, l.Snapshot()) })
 	s.changes.asks.drain(func(k *ask) {
 		count := k.count
 		count.ReturnedTasks, count.Raises = slices.Clone(count.ReturnedTasks), slices.Clone(count.Raises)

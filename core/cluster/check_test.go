@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -25,7 +26,7 @@ func (s *State) Check() error {
 	for _, a := range s.apps {
 		recounted[a.User] = a.addHoldingsTo(recounted[a.User])
 		inApps += len(a.containers)
-		waiting, tries := 0, 0
+		waiting, tries := 0, map[int]int{}
 		for _, k := range a.asks {
 			waiting += k.waiting
 			expect(k.offered() == k.scheduled.Waiting(), "ask %s waits for %d here and %d in the scheduler", k.ID, k.waiting, k.scheduled.Waiting())
@@ -34,13 +35,17 @@ func (s *State) Check() error {
 			expect(s.liveContainer(c.ID) == c && c.node.containers[c.ID.Seq] == c, "%s is missing from an index", c.ID)
 			expect(!a.State.Ended() || c.Stopping != "" || (c.IsMaster && a.State == record.AppFinished), "%s outlives its application", c.ID)
 			if c.Task != nil {
-				tries++
+				tries[*c.Task]++
 			}
 		}
-		for _, count := range a.tasks.tries {
-			tries -= count
+		running, _ := a.tasks.CountRunning()
+		for task, count := range tries {
+			expect(count == a.tasks.Tries(task), "%s miscounts the tries of task %d", a.ID, task)
+			if !a.tasks.Succeeded.Has(task) {
+				running--
+			}
 		}
-		expect(tries == 0, "%s miscounts its running tasks by %d", a.ID, tries)
+		expect(running == 0, "%s miscounts its running tasks by %d", a.ID, running)
 		expect(waiting == a.waiting, "%s counts %d waiting, and its asks %d", a.ID, a.waiting, waiting)
 		expect(!a.State.Ended() || (waiting == 0 && len(a.containers) > 0), "%s has ended but not settled", a.ID)
 		expect(a.Tasks.Succeeded == a.tasks.Succeeded.Len() && a.Tasks.Failed == a.tasks.Failed.Len(), "%s miscounts its outcomes", a.ID)
@@ -56,12 +61,12 @@ func (s *State) Check() error {
 
 func (a *app) addHoldingsTo(h holdings) holdings {
 	h.apps++
-	h.kept += submissionFootprint(&a.submission) + a.recordFootprint()
+	h.kept += footprint.Submission(&a.submission) + footprint.App(&a.App)
 	for _, k := range a.asks {
-		h.kept += askFootprint(&k.Ask)
+		h.kept += footprint.Ask(&k.Ask)
 	}
 	for _, c := range a.containers {
-		h.starts += launchFootprint(c.Launch)
+		h.starts += footprint.Launch(c.Launch)
 	}
 	for _, e := range a.feed {
 		h.events += e.footprint()

@@ -9,6 +9,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/timers"
 )
 
 // A containerSet holds live containers by sequence number.
@@ -77,7 +78,7 @@ func (s *State) hold(c *container, allocation *scheduler.Allocation) {
 	c.allocation, allocation.Owner = allocation, c
 	c.app().containers[c.ID.Seq], c.node.containers[c.ID.Seq] = c, c
 	s.containers++
-	c.app().tasks.beginTry(c.Task)
+	c.app().tasks.BeginTry(c.Task)
 }
 
 // letGo ends the container and frees its room.
@@ -90,7 +91,7 @@ func (s *State) letGo(c *container) {
 	s.containers--
 	delete(c.app().containers, c.ID.Seq)
 	delete(c.node.containers, c.ID.Seq)
-	c.app().tasks.endTry(c.Task)
+	c.app().tasks.EndTry(c.Task)
 	if c.node.Drain != nil {
 		s.refreshNode(c.node)
 	}
@@ -104,20 +105,20 @@ func (s *State) watchContainer(c *container) {
 	}
 	endBy := c.timeLimitAt()
 	s.unwatch(c)
-	at, reason := earliest(startBy, endBy), record.ReasonExpired
+	at, reason := record.Earlier(startBy, endBy), record.ReasonExpired
 	if at == 0 {
 		return
 	}
 	if at == endBy {
 		reason = record.ReasonTimeLimit
 	}
-	c.timer = new(timer)
-	s.timers.set(c.timer, at, func() { s.stop(c, reason) })
+	c.timer = new(timers.Timer)
+	s.timers.Set(c.timer, at, func() { s.stop(c, reason) })
 }
 
 func (s *State) unwatch(c *container) {
 	if c.timer != nil {
-		s.timers.stop(c.timer)
+		s.timers.Stop(c.timer)
 		c.timer = nil
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/timers"
 )
 
 // A container is one that holds room, or whose completion its master has yet to confirm.
@@ -28,7 +29,7 @@ type container struct {
 	ask           *ask
 	node          *node
 	allocation    *scheduler.Allocation
-	timer         *timer // nil while it has no deadline
+	timer         *timers.Timer // nil while it has no deadline
 	preemptAt     record.Time
 	lastStopOrder int64
 

@@ -1,26 +1,15 @@
 package cluster
 
 import (
-	"maps"
 	"strings"
+	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
-
-const maxTokens = 50_000
 
 // AddKey makes the key the one that signs. Earlier keys retire by retireBy, unless that is zero.
 func (s *State) AddKey(by record.Caller, key record.Key, retireBy record.Time) {
-	var keys []record.Key
-	for _, old := range s.credentials.Keys {
-		old.RetiresAt = earliest(old.RetiresAt, retireBy)
-		if !old.HasRetired(s.now) {
-			keys = append(keys, old)
-		}
-	}
-	keys = append(keys, key)
-	s.credentials.Keys = keys
+	s.credentials.AddKey(key, retireBy, s.now)
 	s.saveCredentials()
 	s.audit(by, "key.rotate", key.ID, "")
 }
@@ -42,26 +31,20 @@ func (s *State) AddToken(by record.Caller, token record.Token) error {
 			return err
 		}
 	}
-	tokens := s.unexpiredTokens()
-	if len(tokens) >= maxTokens {
-		return refusal.TooLarge.New("too_many_tokens", "%d tokens are good, which is the limit: revoke some", maxTokens)
+	if err := s.credentials.AddToken(token, s.now); err != nil {
+		return err
 	}
-	tokens[token.ID] = token
-	s.credentials.Tokens = tokens
 	s.saveCredentials()
 	s.audit(by, "token.create", token.ID, describeToken(token))
 	return nil
 }
 
-// RevokeToken ends a token. Only an administrator can revoke another's, or learn that it exists.
+// RevokeToken ends a token.
 func (s *State) RevokeToken(by record.Caller, id string) error {
-	tokens := s.unexpiredTokens()
-	token, found := tokens[id]
-	if !found || !by.ActsFor(token.User) {
-		return refusal.NotFound.New("unknown_token", "there is no token %q: `bobbin token list` shows those that are good", id)
+	token, err := s.credentials.RevokeToken(by, id, s.now)
+	if err != nil {
+		return err
 	}
-	delete(tokens, id)
-	s.credentials.Tokens = tokens
 	s.saveCredentials()
 	s.audit(by, "token.revoke", id, describeToken(token))
 	return nil
@@ -74,12 +57,18 @@ func describeToken(token record.Token) string {
 	return strings.TrimSpace(token.Role + " " + token.User)
 }
 
-// unexpiredTokens returns a copy, because requests are checked against the old map without a lock.
-func (s *State) unexpiredTokens() map[string]record.Token {
-	tokens := make(map[string]record.Token, len(s.credentials.Tokens)+1)
-	maps.Copy(tokens, s.credentials.Tokens)
-	maps.DeleteFunc(tokens, func(_ string, t record.Token) bool { return t.ExpiresAt != 0 && t.ExpiresAt <= s.now })
-	return tokens
+// BeginSession gives a browser the rights of a token for a while.
+func (s *State) BeginSession(id, tokenID string, lifetime time.Duration) {
+	s.credentials.BeginSession(id, record.Session{TokenID: tokenID, ExpiresAt: s.now.Add(lifetime)}, s.now)
+	s.saveCredentials()
 }
 
-func (s *State) saveCredentials() { s.changes.batch.Credentials = new(s.credentials) }
+// EndSession signs a browser out.
+func (s *State) EndSession(id string) {
+	s.credentials.EndSession(id, s.now)
+	s.saveCredentials()
+}
+
+func (s *State) saveCredentials() {
+	s.changes.batch.Credentials = new(record.Credentials(s.credentials))
+}

@@ -3,16 +3,8 @@ package cluster
 import (
 	"time"
 
-	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
-
-// DeadlineOrder tells a node when the server now means to stop a container, so that the node can warn it in time.
-// It states a duration, because the node's clock may differ from the server's.
-type DeadlineOrder struct {
-	ID       ids.Container
-	TimeLeft time.Duration // zero if there is no deadline any more
-}
 
 // timeLimitAt returns when the container's time limit ends, or 0 if it has none.
 func (c *container) timeLimitAt() record.Time {
@@ -24,9 +16,9 @@ func (c *container) timeLimitAt() record.Time {
 
 // stopsAt returns the nearest of its time limit, its preemption and the end of its node's drain, or 0.
 func (c *container) stopsAt() record.Time {
-	at := earliest(c.timeLimitAt(), c.preemptAt)
+	at := record.Earlier(c.timeLimitAt(), c.preemptAt)
 	if drain := c.node.Drain; drain != nil {
-		at = earliest(at, drain.Deadline)
+		at = record.Earlier(at, drain.Deadline)
 	}
 	return at
 }

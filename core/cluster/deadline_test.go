@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -24,11 +24,11 @@ func TestANodeHearsOfEveryChangeOfADeadline(t *testing.T) {
 	require.NoError(t, err)
 	w.commit()
 	w.restart()
-	require.Equal(t, []cluster.DeadlineOrder{{ID: start.ID, TimeLeft: time.Minute}}, n.report().Deadlines)
+	require.Equal(t, []protocol.DeadlineOrder{{ID: start.ID, TimeLeft: time.Minute}}, n.report().Deadlines)
 
 	_, err = w.ResumeNode(admin, "n1")
 	require.NoError(t, err)
-	require.Equal(t, []cluster.DeadlineOrder{{ID: start.ID, TimeLeft: time.Hour}}, n.report().Deadlines)
+	require.Equal(t, []protocol.DeadlineOrder{{ID: start.ID, TimeLeft: time.Hour}}, n.report().Deadlines)
 }
 
 func TestANodeHearsOfAPreemptionAndOfAReprieve(t *testing.T) {
@@ -39,11 +39,11 @@ func TestANodeHearsOfAPreemptionAndOfAReprieve(t *testing.T) {
 	victim := n.next()
 	w.masterOf(record.Submission{Queue: "b"}).ask(wish("tasks", 1, command))
 	w.pass(2 * time.Second)
-	require.Equal(t, []cluster.DeadlineOrder{{ID: victim, TimeLeft: 10 * time.Second}}, n.report().Deadlines)
+	require.Equal(t, []protocol.DeadlineOrder{{ID: victim, TimeLeft: 10 * time.Second}}, n.report().Deadlines)
 
 	w.join("n2", 1)
 	w.pass(2 * time.Second)
-	require.Equal(t, []cluster.DeadlineOrder{{ID: victim}}, n.report().Deadlines)
+	require.Equal(t, []protocol.DeadlineOrder{{ID: victim}}, n.report().Deadlines)
 }
 
 func TestGangsOnANodeNeverShareAPort(t *testing.T) {
@@ -72,6 +72,6 @@ func TestAGraceIsHeldToTheQueuesMaximum(t *testing.T) {
 	requireRefusal(t, "grace_too_long", err)
 
 	n, m := w.join("n1", 1), w.unmanaged()
-	m.call(cluster.AllocateRequest{Starts: []cluster.Start{{Container: m.ask(wish("a", 1, nil)).Granted[0].ID, Launch: *launch}}})
+	m.call(protocol.AllocateRequest{Starts: []protocol.Start{{Container: m.ask(wish("a", 1, nil)).Granted[0].ID, Launch: *launch}}})
 	require.Equal(t, time.Minute, n.report().Start[0].Launch.Grace)
 }

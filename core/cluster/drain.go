@@ -68,10 +68,10 @@ func describeDrain(before, drain *record.Drain) string {
 
 func (s *State) watchDrain(n *node) {
 	if n.Drain == nil || n.Drain.Deadline == 0 {
-		s.timers.stop(&n.drainTimer)
+		s.timers.Stop(&n.drainTimer)
 		return
 	}
-	s.timers.set(&n.drainTimer, n.Drain.Deadline, func() {
+	s.timers.Set(&n.drainTimer, n.Drain.Deadline, func() {
 		for _, c := range n.containers.sorted() {
 			s.stop(c, record.ReasonNodeDrained)
 		}
@@ -92,11 +92,11 @@ func (s *State) RemoveNode(by record.Caller, name string) error {
 		s.loseNode(n, record.NodeShutdown)
 	}
 	n.removed = true
-	s.timers.stop(&n.drainTimer)
+	s.timers.Stop(&n.drainTimer)
 	s.nodes.Delete(name)
 	s.nodeChanges.Delete(n.ChangedEvent)
 	s.wake(NodeTopic(name))
-	s.shutOut(n)
+	s.changes.batch.Nodes = append(s.changes.batch.Nodes, s.removals.Add(&n.Node, s.now))
 	s.audit(by, "node.remove", name, "")
 	return nil
 }

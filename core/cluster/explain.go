@@ -2,10 +2,10 @@ package cluster
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/explain"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
 	"github.com/bobbin-cluster/bobbin/core/words"
@@ -17,17 +17,15 @@ func (s *State) Explain(by record.Caller, id ids.App) (explain.Explanation, erro
 	switch {
 	case a == nil || a.State.Ended():
 		return explain.Explanation{}, ErrNotLive
-	case a.State == record.AppSubmitted:
+	case a.State == record.AppSubmitted || a.Held:
 		cause, _ := s.whyNotReady(a)
 		return explain.Of(explain.NotYet, cause), nil
-	case a.Held:
-		return explain.Of(explain.NotYet, heldCause(a)), nil
 	case a.waiting == 0:
-		return s.explainIdle(by, a), nil
+		return explain.Idle(&a.App, by, a.taskCount(), a.masterTimer.At().Sub(s.now)), nil
 	}
 	e := s.withClusterCauses(explain.OfWaits(s.inquiry(by).Waits(a.scheduled)))
-	if tasks := a.taskCount(); tasks > 0 {
-		e.Summary = fmt.Sprintf("It has %s running and %d waiting. %s", words.Count(tasks, "task"), a.waiting, e.Summary)
+	if running := a.taskCount(); running > 0 {
+		e.Summary = fmt.Sprintf("It has %s running and %d waiting. %s", words.Count(running, "task"), a.waiting, e.Summary)
 	}
 	return e, nil
 }
@@ -45,38 +43,11 @@ func (s *State) inquiry(by record.Caller) explain.Inquiry {
 		Scheduler: s.scheduler,
 		By:        by,
 		AskID:     func(k *scheduler.Ask) string { return k.Owner.(*ask).ID },
-		Closed:    func(n *scheduler.Node) explain.Cause { return n.Owner.(*node).whyClosed() },
+		Closed: func(scheduled *scheduler.Node) explain.Cause {
+			n := scheduled.Owner.(*node)
+			return explain.WhyClosed(&n.Node, n.reported)
+		},
 	}
-}
-
-func (n *node) whyClosed() explain.Cause {
-	switch {
-	case n.Drain != nil:
-		return explain.Cause{Code: explain.CodeNodeDrained, Diagnostic: "is drained", Details: n.Drain.Reason}
-	case n.HealthReport != "":
-		return explain.Cause{Code: explain.CodeNodeUnhealthy, Diagnostic: "is unhealthy (" + words.FirstLine(n.HealthReport) + ")"}
-	case !n.reported:
-		return explain.Cause{Code: explain.CodeNodeUnreported, Diagnostic: "has yet to report what it runs"}
-	}
-	return explain.Cause{Code: explain.CodeNodeHasStrays, Diagnostic: "is still stopping tasks that the server had given up for lost"}
-}
-
-// explainIdle is for an application that asks for nothing.
-func (s *State) explainIdle(by record.Caller, a *app) explain.Explanation {
-	attempt := a.attempt()
-	if attempt.State != record.AttemptLaunched {
-		return explain.Of(explain.NotWaiting, explain.Because(explain.CodeNoDemand, "it has %s running, and asks for no more", words.Count(a.taskCount(), "task")))
-	}
-	who := "its submitter's own master"
-	if a.Managed {
-		who = "its master on " + attempt.Node
-	}
-	cause := explain.Because(explain.CodeMasterUnregistered, "%s has not yet registered with the server, and has %s left to do so", who, a.masterTimer.at.Sub(s.now).Round(time.Second))
-	cause.Setting = "masters.expiry"
-	if before := len(a.Attempts) - 2; before >= 0 && by.Sees(&a.App) {
-		cause.Details = fmt.Sprintf("Attempt %d failed: %s", a.Attempts[before].Number, a.Attempts[before].Diagnostics)
-	}
-	return explain.Of(explain.NotYet, cause)
 }
 
 // withClusterCauses puts in what the scheduler does not know: the gate, and the nodes that are gone.
@@ -99,14 +70,11 @@ func (s *State) withClusterCauses(e explain.Explanation) explain.Explanation {
 }
 
 func (s *State) gateCause() explain.Cause {
-	cause := explain.Because(explain.CodeRecoveryGate, "the server has restarted, and starts nothing for %s more unless its %s report sooner (recovery.wait)",
-		s.gate.timer.at.Sub(s.now).Round(time.Second), words.Count(s.gate.unreported, "missing node"))
-	cause.Setting = "recovery.wait"
-	return cause.Counting("", map[string]int64{"unreported": int64(s.gate.unreported)})
+	return explain.RecoveryGate(s.gate.timer.At().Sub(s.now), s.gate.unreported)
 }
 
 // Rehearse says whether a submission with one ask would start now, and keeps neither.
-func (s *State) Rehearse(by record.Caller, sub record.Submission, wish Ask) (explain.Explanation, error) {
+func (s *State) Rehearse(by record.Caller, sub record.Submission, wish protocol.Ask) (explain.Explanation, error) {
 	scheduled, err := s.scheduler.Draft(s.appSpec(s.nextAppID(), by, sub))
 	if err != nil {
 		return explain.Explanation{}, err
@@ -115,7 +83,7 @@ func (s *State) Rehearse(by record.Caller, sub record.Submission, wish Ask) (exp
 	var master *record.Request
 	if err == nil && sub.Master != nil {
 		master = new(record.Request)
-		*master, err = s.scheduler.Normalize(scheduled, needing(sub.Master.Request, &sub.Master.Launch), 1, true)
+		*master, err = s.scheduler.Normalize(scheduled, protocol.Needing(sub.Master.Request, &sub.Master.Launch), 1, true)
 	}
 	if err != nil {
 		return explain.Explanation{}, err

@@ -11,6 +11,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/explain"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
@@ -24,8 +25,8 @@ func (w *world) explain(id ids.App) explain.Explanation {
 	return e
 }
 
-func memoryAsk(count int, mib int64) cluster.Ask {
-	return cluster.Ask{ID: "tasks", Count: count, Request: record.Request{Resources: resource.Amounts{MemoryMiB: mib, MilliCores: resource.Unit}}}
+func memoryAsk(count int, mib int64) protocol.Ask {
+	return protocol.Ask{ID: "tasks", Count: count, Request: record.Request{Resources: resource.Amounts{MemoryMiB: mib, MilliCores: resource.Unit}}}
 }
 
 func managedOf(mib int64) record.Submission {
@@ -135,7 +136,7 @@ func TestW6EveryDiskIsFull(t *testing.T) {
 	w := newWorld(t)
 	w.configure("queues: [{name: default, max: 50%}]")
 	for _, name := range []string{"n1", "n2"} {
-		w.join(name, 4).call(cluster.Heartbeat{Health: &cluster.Health{Report: "the disk is full"}})
+		w.join(name, 4).call(protocol.Heartbeat{Health: &protocol.Health{Report: "the disk is full"}})
 	}
 	id := w.submit(managed())
 	assert.Equal(t, "Not yet: every node is unhealthy (the disk is full).", w.explain(id).Summary)
@@ -163,7 +164,7 @@ func TestOfMastersThatWaitForEachOtherTheYoungestIsTakenBack(t *testing.T) {
 
 	victim := w.saved(second.id.App).Attempts[0].Master
 	n.report(running(victim))
-	busy.call(cluster.AllocateRequest{Releases: []ids.Container{task}})
+	busy.call(protocol.AllocateRequest{Releases: []ids.Container{task}})
 	w.pass(time.Second)
 	assert.Equal(t, "Not yet: the masters of other waiting jobs are being stopped to make room for its next task.", w.explain(first.id.App).Summary)
 
@@ -216,7 +217,7 @@ func TestRecordingKeepsOnlyRoundsThatTrySomething(t *testing.T) {
 	m := w.unmanaged()
 	require.NoError(t, w.Record(analyst, scheduler.Focus{}, 1))
 	w.pass(time.Second)
-	assert.Equal(t, cluster.Recording{Remaining: 1}, w.Recording(analyst))
+	assert.Equal(t, explain.Recording{Remaining: 1}, w.Recording(analyst))
 
 	m.ask(wish("tasks", 15, nil))
 	m.ask(wish("more", 1, nil))

@@ -4,6 +4,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 )
 
@@ -158,15 +159,6 @@ func (s *State) TakeWoken(visit func(Topic)) {
 	s.woken = s.woken[:0]
 }
 
-// A Poll is the part of an allocate or heartbeat call that is common to both.
-type Poll struct {
-	Seq int64 // zero if the caller does not number its calls
-	Ack int64
-}
-
-// olderThan reports whether a later call has already been applied.
-func (p Poll) olderThan(seq int64) bool { return p.Seq != 0 && p.Seq < seq }
-
 // Parking says what the driver may do with a call that has been applied.
 type Parking struct {
 	// Overtaken means that the call changed nothing, and must not displace the caller's parked one.
@@ -177,3 +169,10 @@ type Parking struct {
 
 // pollsPerExpiry is how many parked calls fit into the silence that ends a node or a master.
 const pollsPerExpiry = 3
+
+func (e event) footprint() int64 {
+	if e.kind == eventCompleted {
+		return footprint.Event + int64(len(e.container.Exit.Diagnostics))
+	}
+	return footprint.Event
+}

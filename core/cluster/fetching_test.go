@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -15,11 +15,11 @@ func TestANodeThatReportsInFullMayStillFetchAContainersFiles(t *testing.T) {
 	n, m := w.join("n1", 1), w.unmanaged()
 	launch := record.Launch{Command: command.Command, Files: []record.File{{Path: "data", SHA256: strings.Repeat("a", 64)}}}
 	id := m.ask(wish("a", 1, nil)).Granted[0].ID
-	m.call(cluster.AllocateRequest{Starts: []cluster.Start{{Container: id, Launch: launch}}})
+	m.call(protocol.AllocateRequest{Starts: []protocol.Start{{Container: id, Launch: launch}}})
 	require.Len(t, n.report().Start, 1)
 
 	for range 2 {
-		n.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(id)}})
+		n.call(protocol.Heartbeat{Full: true, Reports: []protocol.Report{running(id)}})
 		held, err := w.HeldOne(n.who, id)
 		require.NoError(t, err)
 		require.Equal(t, launch.Uploads(), held.Launch.Uploads())

@@ -1,23 +1,15 @@
 package cluster
 
-import "github.com/bobbin-cluster/bobbin/core/record"
-
-// firstAsk returns the ask that a submission makes in its master's name, if it has one.
-func firstAsk(sub *record.Submission) (wish Ask, found bool) {
-	if sub.Master == nil || sub.Master.FirstAsk == nil {
-		return Ask{}, false
-	}
-	return Ask(*sub.Master.FirstAsk), true
-}
+import "github.com/bobbin-cluster/bobbin/core/protocol"
 
 // makeFirstAsk follows the grant of a master's container, and reports whether it has asked for anything.
 // An ask that the configuration has come to forbid is left to the master, which will hear why.
 func (s *State) makeFirstAsk(a *app) bool {
-	wish, found := firstAsk(&a.submission)
+	wish, found := protocol.FirstAsk(&a.submission)
 	if !found || a.attempt().Number > 1 {
 		return false
 	}
-	call := AllocateRequest{Asks: []Ask{wish}}
+	call := protocol.AllocateRequest{Asks: []protocol.Ask{wish}}
 	requests, err := s.checkAsks(a, call.Asks)
 	if err != nil || s.checkRoomForCall(a, call) != nil {
 		return false

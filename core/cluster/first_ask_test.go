@@ -8,10 +8,11 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
-func withFirstAsk(first cluster.Ask) record.Submission {
+func withFirstAsk(first protocol.Ask) record.Submission {
 	sub := managed()
 	sub.Master.FirstAsk, sub.MaxAttempts, sub.KeepContainers = (*record.Wish)(&first), 2, true
 	return sub
@@ -26,7 +27,7 @@ func TestAFirstAskStartsWithItsMasterWhoMissesNoEvent(t *testing.T) {
 			}
 		}
 		node := w.join("n1", 4)
-		node.call(cluster.Heartbeat{Full: true})
+		node.call(protocol.Heartbeat{Full: true})
 		app := w.submit(withFirstAsk(wish("work", 2, command)))
 		starts, err := w.HeartbeatReply(node.who)
 		require.NoError(t, err)
@@ -36,7 +37,7 @@ func TestAFirstAskStartsWithItsMasterWhoMissesNoEvent(t *testing.T) {
 		restart("before registering")
 		m, registration := w.register(ids.Attempt{App: app, Number: 1})
 		restart("after registering")
-		require.Equal(t, []cluster.AskStatus{{ID: "work", Wanted: 2, Granted: 2}}, registration.Asks)
+		require.Equal(t, []protocol.AskStatus{{ID: "work", Wanted: 2, Granted: 2}}, registration.Asks)
 		reply := m.ask(wish("work", 2, command))
 		require.Len(t, reply.Granted, 2, restartsAt)
 		requireCompletion(t, reply, record.ReasonSucceeded, 0)
@@ -46,7 +47,7 @@ func TestAFirstAskStartsWithItsMasterWhoMissesNoEvent(t *testing.T) {
 func TestAFirstAskIsNotMadeForALaterAttempt(t *testing.T) {
 	w := newWorld(t)
 	node := w.join("n1", 4)
-	node.call(cluster.Heartbeat{Full: true})
+	node.call(protocol.Heartbeat{Full: true})
 	w.submit(withFirstAsk(wish("work", 1, command)))
 	starts := node.report().Start
 	require.Len(t, starts, 2)
@@ -72,7 +73,7 @@ func TestAFirstAskIsGrantedNoMoreOnceItsEventsFillTheLimit(t *testing.T) {
 	w := newWorld(t)
 	w.configure(oneMiBEach)
 	node := w.join("n1", 101)
-	node.call(cluster.Heartbeat{Full: true})
+	node.call(protocol.Heartbeat{Full: true})
 	app := w.submit(withFirstAsk(wish("work", 1_000_000, command)))
 	starts := node.report().Start
 	require.True(t, starts[0].IsMaster)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
@@ -11,39 +12,7 @@ import (
 // maxStrays bounds what a confused node can make the server remember.
 const maxStrays = 50_000
 
-// Heartbeat is all that a node can say in one call.
-type Heartbeat struct {
-	Poll
-	Full    bool
-	Reports []Report
-	Health  *Health // nil leaves it as it is
-	Leaving bool
-}
-
-// Health is a node's own judgement of itself.
-type Health struct {
-	Healthy bool
-	Report  string
-}
-
-// Cause is what a node says ended a container.
-type Cause string
-
-// The causes that need the server's knowledge to become a reason. Any other is itself a [record.Reason].
-const (
-	CauseExited  Cause = "EXITED"
-	CauseStopped Cause = "STOPPED"
-)
-
-// Report is a node's word on one container.
-type Report struct {
-	ID        ids.Container
-	Completed bool
-	Cause     Cause       // if empty, stopped where that was ordered, and otherwise exited
-	Exit      record.Exit // without its reason; of one that runs, only the measurements
-}
-
-func (s *State) liveNode(who NodeSession) (*node, error) {
+func (s *State) liveNode(who protocol.NodeSession) (*node, error) {
 	n, known := s.nodes.Get(who.Name)
 	if !known || n.Session != who.Session {
 		return nil, refusal.Unauthenticated.New("node_replaced",
@@ -53,12 +22,12 @@ func (s *State) liveNode(who NodeSession) (*node, error) {
 }
 
 // Heartbeat applies a node's call. [State.HeartbeatReply] makes its answer.
-func (s *State) Heartbeat(who NodeSession, beat Heartbeat) (Parking, error) {
+func (s *State) Heartbeat(who protocol.NodeSession, beat protocol.Heartbeat) (Parking, error) {
 	n, err := s.liveNode(who)
 	if err != nil {
 		return Parking{}, err
 	}
-	if beat.olderThan(n.Seq) {
+	if beat.OlderThan(n.Seq) {
 		return Parking{Overtaken: true}, nil
 	}
 	if n.gone() && beat.Full && !beat.Leaving {
@@ -68,14 +37,14 @@ func (s *State) Heartbeat(who NodeSession, beat Heartbeat) (Parking, error) {
 		s.setNodeState(n, n.condition())
 	}
 	n.Seq, n.heardAt = max(n.Seq, beat.Seq), s.now
-	n.rollCall.answered = true
+	n.rollCall.Answer()
 	if !n.gone() {
 		s.applyHeartbeat(n, beat)
 	}
 	return Parking{Limit: s.config.Nodes.Expiry / pollsPerExpiry}, nil
 }
 
-func (s *State) applyHeartbeat(n *node, beat Heartbeat) {
+func (s *State) applyHeartbeat(n *node, beat protocol.Heartbeat) {
 	ack := s.confirmedBy(beat.Ack)
 	n.confirmStreams(ack)
 	for _, e := range n.feed.confirm(ack) {
@@ -107,7 +76,7 @@ func (s *State) applyHeartbeat(n *node, beat Heartbeat) {
 	s.watchNode(n)
 }
 
-func (s *State) applyHealth(n *node, health *Health) {
+func (s *State) applyHealth(n *node, health *protocol.Health) {
 	if health == nil {
 		return
 	}
@@ -121,7 +90,7 @@ func (s *State) applyHealth(n *node, health *Health) {
 	}
 }
 
-func (s *State) applyReport(n *node, report Report, isFull bool) {
+func (s *State) applyReport(n *node, report protocol.Report, isFull bool) {
 	c := n.containers[report.ID.Seq]
 	switch {
 	case c == nil || c.ID != report.ID:
@@ -139,29 +108,12 @@ func (s *State) applyReport(n *node, report Report, isFull bool) {
 		}
 	default:
 		exit := report.Exit
-		exit.Reason = c.reasonFor(report)
+		exit.Reason = report.Reason(c.Stopping)
 		s.complete(c, exit)
 	}
 }
 
-func (c *container) reasonFor(report Report) record.Reason {
-	cause := report.Cause
-	if cause == "" && c.Stopping != "" {
-		cause = CauseStopped
-	}
-	switch {
-	case cause == CauseStopped:
-		return cmp.Or(c.Stopping, record.ReasonLost) // unordered, it was the node's own doing
-	case cause != "" && cause != CauseExited:
-		return record.Reason(cause)
-	case report.Exit.Code == 0:
-		return record.ReasonSucceeded
-	default:
-		return record.ReasonFailed
-	}
-}
-
-func (s *State) applyStrayReport(n *node, report Report) {
+func (s *State) applyStrayReport(n *node, report protocol.Report) {
 	switch {
 	case report.Completed:
 		n.dropStray(report.ID)
@@ -180,7 +132,7 @@ func (n *node) dropStray(id ids.Container) {
 }
 
 // dropUnlisted ends what a full report leaves out, provided that the node had its start order.
-func (s *State) dropUnlisted(n *node, reports []Report, ack int64) {
+func (s *State) dropUnlisted(n *node, reports []protocol.Report, ack int64) {
 	listed := make(map[ids.Container]bool, len(reports))
 	for _, report := range reports {
 		listed[report.ID] = true

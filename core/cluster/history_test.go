@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
@@ -15,7 +15,7 @@ func TestHistoryThatGrowsFastIsCutWithoutWaitingForTheClock(t *testing.T) {
 	w.configure("history: {maxContainers: 10}")
 	node := w.join("n1", count)
 	w.unmanaged().ask(wish("a", count, command))
-	var reports []cluster.Report
+	var reports []protocol.Report
 	for len(reports) < count {
 		for _, order := range node.report().Start {
 			reports = append(reports, exited(order.ID, 0))

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/words"
@@ -34,7 +36,7 @@ func (a *app) keep(bytes int64) {
 }
 
 func (c *container) setLaunch(l *record.Launch) {
-	c.app().owner.starts += launchFootprint(l) - launchFootprint(c.Launch)
+	c.app().owner.starts += footprint.Launch(l) - footprint.Launch(c.Launch)
 	c.Launch = l
 }
 
@@ -48,7 +50,7 @@ func (s *State) checkRoomForSubmission(user string, bytes int64) error {
 
 // checkRoomForCall refuses an allocate call that would take the application's owner past the limit.
 // A call that adds nothing always passes, so that a master can confirm, release and finish.
-func (s *State) checkRoomForCall(a *app, req AllocateRequest) error {
+func (s *State) checkRoomForCall(a *app, req protocol.AllocateRequest) error {
 	h, limit, added := a.owner, s.memoryPerUser(), s.addedBy(a, req)
 	switch {
 	case len(req.Resizes) > 0 && a.throttled:
@@ -66,22 +68,22 @@ func (s *State) checkRoomForCall(a *app, req AllocateRequest) error {
 }
 
 // addedBy returns by how many bytes a call would raise its application's footprint.
-func (s *State) addedBy(a *app, req AllocateRequest) (bytes int64) {
+func (s *State) addedBy(a *app, req protocol.AllocateRequest) (bytes int64) {
 	for _, wish := range req.Asks {
 		if a.asksByID[wish.ID] == nil {
-			bytes += askFootprint(new(wish.record(wish.Request)))
+			bytes += footprint.Ask(new(wish.Record(wish.Request)))
 		}
 	}
 	for i := range req.Starts {
 		if c := s.liveContainer(req.Starts[i].Container); c != nil && c.State == record.ContainerAllocated {
-			bytes += launchFootprint(&req.Starts[i].Launch)
+			bytes += footprint.Launch(&req.Starts[i].Launch)
 		}
 	}
 	if req.Blacklist != nil {
-		bytes += namesFootprint(*req.Blacklist) - namesFootprint(a.Blacklist)
+		bytes += footprint.Names(*req.Blacklist) - footprint.Names(a.Blacklist)
 	}
 	if req.Avoid != nil {
-		bytes += namesFootprint(*req.Avoid) - namesFootprint(a.Avoid)
+		bytes += footprint.Names(*req.Avoid) - footprint.Names(a.Avoid)
 	}
 	return bytes
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -15,7 +16,7 @@ const oneMiBEach = "limits: {memoryPerUser: 1Mi}"
 
 var bulky = &record.Launch{Command: []string{"echo", strings.Repeat("x", 100<<10)}}
 
-func (m *master) try(req cluster.AllocateRequest) error {
+func (m *master) try(req protocol.AllocateRequest) error {
 	_, err := m.w.Allocate(m.id, req)
 	m.w.commit()
 	return err
@@ -28,19 +29,19 @@ func TestEveryWayToFillTheServersMemoryMeetsOneLimit(t *testing.T) {
 	}
 	for name, add := range map[string]func(w *world, m *master, i int) error{
 		"launches": func(_ *world, m *master, i int) error {
-			return m.try(cluster.AllocateRequest{Asks: []cluster.Ask{wish(fmt.Sprint(i), 0, bulky)}})
+			return m.try(protocol.AllocateRequest{Asks: []protocol.Ask{wish(fmt.Sprint(i), 0, bulky)}})
 		},
 		"placements": func(_ *world, m *master, i int) error {
 			ask := wish(fmt.Sprint(i), 0, nil)
 			ask.Request.Placement.Nodes = names[:200]
-			return m.try(cluster.AllocateRequest{Asks: []cluster.Ask{ask}})
+			return m.try(protocol.AllocateRequest{Asks: []protocol.Ask{ask}})
 		},
 		"blacklists": func(_ *world, m *master, i int) error {
 			var list []string
 			for range i + 1 {
 				list = append(list, names...)
 			}
-			return m.try(cluster.AllocateRequest{Blacklist: &list})
+			return m.try(protocol.AllocateRequest{Blacklist: &list})
 		},
 		"submissions": func(w *world, _ *master, _ int) error {
 			sub := managed()
@@ -75,7 +76,7 @@ func TestAnApplicationThatEndsGivesItsMemoryBack(t *testing.T) {
 	for i := range 9 {
 		first.ask(wish(fmt.Sprint(i), 0, bulky))
 	}
-	more := cluster.AllocateRequest{Asks: []cluster.Ask{wish("a", 0, bulky)}}
+	more := protocol.AllocateRequest{Asks: []protocol.Ask{wish("a", 0, bulky)}}
 	requireRefusal(t, "memory_limit", second.try(more))
 	_, err := w.Kill(analyst, first.id.App)
 	require.NoError(t, err)
@@ -88,7 +89,7 @@ func TestStartsWaitForEarlierOnesToFreeTheirMemory(t *testing.T) {
 	n, m := w.join("n1", 11), w.unmanaged()
 	granted := m.ask(wish("a", 11, nil)).Granted
 	start := func(i int) error {
-		return m.try(cluster.AllocateRequest{Starts: []cluster.Start{{Container: granted[i].ID, Launch: *bulky}}})
+		return m.try(protocol.AllocateRequest{Starts: []protocol.Start{{Container: granted[i].ID, Launch: *bulky}}})
 	}
 	for i := range 10 {
 		require.NoError(t, start(i))
@@ -104,7 +105,7 @@ func TestAMasterThatConfirmsNothingIsGrantedNoMore(t *testing.T) {
 	w := newWorld(t)
 	w.configure(oneMiBEach)
 	n, m := w.join("n1", 100), w.unmanaged()
-	m.peek(cluster.AllocateRequest{Asks: []cluster.Ask{wish("a", 1_000_000, command)}})
+	m.peek(protocol.AllocateRequest{Asks: []protocol.Ask{wish("a", 1_000_000, command)}})
 	n.failUntilIdle(n.report().Start, 500)
 	m.ask()
 	m.ask() // confirms them
@@ -112,9 +113,9 @@ func TestAMasterThatConfirmsNothingIsGrantedNoMore(t *testing.T) {
 }
 
 // failUntilIdle ends each container with long diagnostics until no more come, which must be before the limit.
-func (a *agent) failUntilIdle(orders []cluster.StartOrder, limit int) {
+func (a *agent) failUntilIdle(orders []protocol.StartOrder, limit int) {
 	for ran := 0; len(orders) > 0; {
-		var reports []cluster.Report
+		var reports []protocol.Report
 		for _, order := range orders {
 			report := exited(order.ID, 1)
 			report.Exit.Diagnostics = strings.Repeat("x", 4000)

@@ -30,9 +30,9 @@ func (s *State) KillTask(by record.Caller, id ids.App, task int) (AppView, error
 		return a.view(), nil
 	case a.State.Ended():
 		return AppView{}, AlreadyEnded(&a.App)
-	case task >= a.Tasks.Total && a.tasks.tries[task] == 0:
+	case task >= a.Tasks.Total && a.tasks.Tries(task) == 0:
 		return AppView{}, refusal.Invalid.New("no_such_task", "%s has no task %d", id, task)
-	case a.tasks.Succeeded.Has(task) && a.tasks.tries[task] == 0:
+	case a.tasks.Succeeded.Has(task) && a.tasks.Tries(task) == 0:
 		return AppView{}, refusal.Conflict.New("task_succeeded", "task %d of %s has already succeeded", task, id)
 	case len(a.KilledTasks) == maxKilledTasks:
 		return AppView{}, refusal.TooLarge.New("too_many_kills", "%d tasks of %s have been killed, which is the limit: kill the application", maxKilledTasks, id)

@@ -43,7 +43,7 @@ func (s *State) watchLifetime(a *app) {
 	if a.Deadline == 0 || a.State.Ended() {
 		return
 	}
-	s.timers.set(&a.lifetimeTimer, a.Deadline, func() {
+	s.timers.Set(&a.lifetimeTimer, a.Deadline, func() {
 		since := a.SubmittedAt
 		if a.submission.Lifetime == 0 && len(a.Attempts) > 0 && a.Attempts[0].Number == 1 {
 			since = a.Attempts[0].StartedAt

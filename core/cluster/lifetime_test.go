@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -18,7 +18,7 @@ func TestATimeLimitAboveTheQueuesLifetimeIsRefused(t *testing.T) {
 	ask.Request.TimeLimit = 2 * time.Hour
 	_, err := w.CheckAsk(analyst, record.Submission{}, ask)
 	require.ErrorContains(t, err, "2h0m0s is above the lifetime of 8s")
-	requireRefusal(t, "time_limit_too_long", m.try(cluster.AllocateRequest{Asks: []cluster.Ask{ask}}))
+	requireRefusal(t, "time_limit_too_long", m.try(protocol.AllocateRequest{Asks: []protocol.Ask{ask}}))
 	ask.Request.TimeLimit = 8 * time.Second
 	m.ask(ask)
 }
@@ -32,7 +32,7 @@ func TestWaitingForOthersUsesNoneOfTheQueuesLifetime(t *testing.T) {
 	sub.Lifetime = 8 * time.Second
 	impatient := w.submit(sub)
 	w.pass(7 * time.Second)
-	_, err := w.Finish(first.id, cluster.Verdict{Status: record.Succeeded})
+	_, err := w.Finish(first.id, protocol.Verdict{Status: record.Succeeded})
 	require.NoError(t, err)
 
 	w.pass(7 * time.Second)

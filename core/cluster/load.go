@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/claims"
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
+	"github.com/bobbin-cluster/bobbin/core/cluster/keyring"
+	"github.com/bobbin-cluster/bobbin/core/cluster/receipts"
 	"github.com/bobbin-cluster/bobbin/core/config"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
@@ -26,12 +30,10 @@ func Load(saved *record.Snapshot, now record.Time) (*State, error) {
 	s := &State{
 		now: now, loadedAt: now,
 		counters: nextEpoch(saved.Counters, now), lastSaved: saved.Counters, lastStoredEvent: saved.Counters.Event,
-		config: cfg, configTexts: saved.Config, credentials: saved.Credentials, scheduler: sched,
+		config: cfg, configTexts: saved.Config, credentials: keyring.Keyring(saved.Credentials), scheduler: sched,
 		apps: map[ids.App]*app{}, holdings: map[string]*holdings{},
 		avoiding: map[ids.App]*app{}, toReview: map[ids.App]*app{},
-		removed:     map[string]record.Node{},
-		receipts:    receipts{byKey: map[receiptKey]*record.Receipt{}},
-		reservedIDs: map[string][]reservedID{},
+		removals: claims.Removals{}, receipts: receipts.NewBook(saved.Receipts),
 	}
 	sched.Advance(now)
 	s.trimLater()
@@ -41,9 +43,6 @@ func Load(saved *record.Snapshot, now record.Time) (*State, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("the stored records do not agree: %w", err)
 		}
-	}
-	for _, receipt := range saved.Receipts {
-		s.receipts.add(receipt)
 	}
 	s.resume()
 	return s, nil
@@ -58,7 +57,7 @@ func nextEpoch(c record.Counters, now record.Time) record.Counters {
 func (s *State) loadNodes(saved *record.Snapshot) error {
 	for _, rec := range saved.Nodes {
 		if rec.RemovedAt != 0 {
-			s.removed[rec.Machine.Name] = rec
+			s.removals[rec.Machine.Name] = rec
 			continue
 		}
 		n := newNode(rec)
@@ -100,12 +99,12 @@ func (s *State) loadApps(saved *record.Snapshot) error {
 		}))
 		s.applyPlaces(a)
 	}
-	for _, tasks := range saved.Tasks {
-		a := s.apps[tasks.App]
+	for _, outcomes := range saved.Tasks {
+		a := s.apps[outcomes.App]
 		if a == nil {
-			return fmt.Errorf("the tasks of %s have no application", tasks.App)
+			return fmt.Errorf("the tasks of %s have no application", outcomes.App)
 		}
-		a.tasks.Tasks = tasks
+		a.tasks.Tasks = outcomes
 	}
 	return nil
 }
@@ -168,7 +167,7 @@ func (s *State) loadContainers(saved *record.Snapshot) error {
 func (s *State) reoccupy(c *container) {
 	s.hold(c, s.scheduler.Restore(c.ask.scheduled, c.node.scheduled, c.Resources, c.GPUs, c.ID.Seq, c.GrantedAt))
 	c.app().urgentNodeEvent = max(c.app().urgentNodeEvent, c.node.ChangedEvent)
-	c.app().owner.starts += launchFootprint(c.Launch)
+	c.app().owner.starts += footprint.Launch(c.Launch)
 	if c.Stopping != "" {
 		s.scheduler.MarkLeaving(c.allocation)
 		return

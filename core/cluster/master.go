@@ -2,12 +2,11 @@ package cluster
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
-	"github.com/bobbin-cluster/bobbin/core/resource"
 )
 
 // liveAttempt returns the application whose present, unended attempt this is.
@@ -37,21 +36,11 @@ func (s *State) Owner(id ids.Attempt) (string, error) {
 	return a.User, nil
 }
 
-// Registration is what a master needs to begin, or to carry on from another.
-type Registration struct {
-	Queue             string
-	LargestAllocation resource.Amounts
-	Containers        []record.Container
-	Asks              []AskStatus
-	Tasks             TaskRanges
-	Expiry            time.Duration
-}
-
 // RegisterMaster marks the attempt as running. A repeat lets its calls be numbered afresh.
-func (s *State) RegisterMaster(id ids.Attempt, trackingURL string) (Registration, error) {
+func (s *State) RegisterMaster(id ids.Attempt, trackingURL string) (protocol.Registration, error) {
 	a, err := s.liveAttempt(id)
 	if err != nil {
-		return Registration{}, err
+		return protocol.Registration{}, err
 	}
 	attempt := a.attempt()
 	if attempt.State != record.AttemptRunning {
@@ -62,10 +51,10 @@ func (s *State) RegisterMaster(id ids.Attempt, trackingURL string) (Registration
 	s.changes.apps.add(a)
 	s.watchMaster(a)
 
-	reply := Registration{
+	reply := protocol.Registration{
 		Queue:             a.Queue,
 		LargestAllocation: s.scheduler.LargestAllocation(a.scheduled),
-		Tasks:             a.tasks.ranges(),
+		Tasks:             a.tasks.Ranges(),
 		Expiry:            s.config.Masters.Expiry,
 	}
 	for _, c := range a.containers.sorted() {
@@ -82,14 +71,8 @@ func (s *State) RegisterMaster(id ids.Attempt, trackingURL string) (Registration
 	return reply, nil
 }
 
-// Verdict is a master's last word.
-type Verdict struct {
-	Status                   record.FinalStatus
-	Diagnostics, TrackingURL string
-}
-
 // Finish ends the application with its master's verdict.
-func (s *State) Finish(id ids.Attempt, verdict Verdict) (AppView, error) {
+func (s *State) Finish(id ids.Attempt, verdict protocol.Verdict) (AppView, error) {
 	a, err := s.registeredAttempt(id)
 	if err != nil {
 		return AppView{}, err
@@ -104,8 +87,8 @@ func (s *State) Finish(id ids.Attempt, verdict Verdict) (AppView, error) {
 }
 
 // StartContainer starts one of the master's containers, unless it is started or has ended.
-func (s *State) StartContainer(id ids.Attempt, start Start) error {
-	_, err := s.Allocate(id, AllocateRequest{Starts: []Start{start}})
+func (s *State) StartContainer(id ids.Attempt, start protocol.Start) error {
+	_, err := s.Allocate(id, protocol.AllocateRequest{Starts: []protocol.Start{start}})
 	return err
 }
 

@@ -3,12 +3,18 @@ package cluster
 import (
 	"cmp"
 	"slices"
-	"time"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/claims"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/timers"
 )
+
+// maxNodes is twice the largest cluster that Bobbin is built for.
+const maxNodes = 100_000
 
 type node struct {
 	record.Node
@@ -19,7 +25,7 @@ type node struct {
 	// Their room is unknown, so the node gets nothing until they have stopped.
 	strays  map[ids.Container]*container
 	feed    feed
-	streams []StreamOrder // that it has yet to confirm
+	streams []protocol.StreamOrder // that it has yet to confirm
 
 	heardAt    record.Time
 	reported   bool // the server knows what the node holds
@@ -30,10 +36,9 @@ type node struct {
 	removed    bool
 	intake     intake
 
-	rollCall           rollCall
-	duplicateRefusedAt record.Time
+	rollCall claims.RollCall
 
-	expiryTimer, drainTimer timer
+	expiryTimer, drainTimer timers.Timer
 }
 
 // intake is whether a node gets new containers.
@@ -45,20 +50,7 @@ const (
 	intakeOpen
 )
 
-// NodeSession names a node and the registration that its token came from.
-type NodeSession struct {
-	Name    string
-	Session int64
-}
-
-// NodeRegistration is the answer to an agent that registers.
-type NodeRegistration struct {
-	NodeSession
-	Cursor int64
-	Expiry time.Duration
-}
-
-func (n *node) gone() bool { return n.State == record.NodeLost || n.State == record.NodeShutdown }
+func (n *node) gone() bool { return n.State.Gone() }
 
 func (n *node) address() string { return cmp.Or(n.Machine.Address, n.Machine.Name) }
 
@@ -67,27 +59,27 @@ func newNode(rec record.Node) *node {
 }
 
 // RegisterNode joins a node to the cluster, or takes back one that it knows.
-func (s *State) RegisterNode(machine record.Machine, claim Claim) (NodeRegistration, error) {
+func (s *State) RegisterNode(machine record.Machine, claim protocol.Claim) (protocol.NodeRegistration, error) {
 	n, known := s.nodes.Get(machine.Name)
 	if err := s.checkClaim(n, machine.Name, claim); err != nil {
-		return NodeRegistration{}, err
+		return protocol.NodeRegistration{}, err
 	}
 	if !known {
 		n = newNode(record.Node{})
 	}
 	if err := s.enterScheduler(n, machine); err != nil {
-		return NodeRegistration{}, err
+		return protocol.NodeRegistration{}, err
 	}
 	if !known {
 		s.nodes.Set(machine.Name, n)
-		delete(s.removed, machine.Name)
+		delete(s.removals, machine.Name)
 		// Removals apply last, so one in this batch would delete the new record.
 		removed := &s.changes.batch.RemovedNodes
 		*removed = slices.DeleteFunc(*removed, func(name string) bool { return name == machine.Name })
 	}
 
-	n.Machine, n.SecretHash, n.Instance, n.RegisteredAt = machine, hashSecret(claim.Secret), claim.Instance, s.now
-	n.rollCall = rollCall{}
+	n.Machine, n.SecretHash, n.Instance, n.RegisteredAt = machine, claims.HashSecret(claim.Secret), claim.Instance, s.now
+	n.rollCall.End()
 	n.Session, n.Seq, n.heardAt = s.nextEvent(), 0, s.now
 	n.reported, n.wantsFull, n.toldResync = !known, known, false
 	s.changes.nodes.add(n)
@@ -100,13 +92,33 @@ func (s *State) RegisterNode(machine record.Machine, claim Claim) (NodeRegistrat
 		n.dropStray(id)
 	}
 
-	reply := NodeRegistration{NodeSession: NodeSession{machine.Name, n.Session}, Expiry: s.config.Nodes.Expiry}
+	reply := protocol.NodeRegistration{NodeSession: protocol.NodeSession{Name: machine.Name, Session: n.Session}, Expiry: s.config.Nodes.Expiry}
 	for _, c := range n.containers {
 		if c.State == record.ContainerRunning {
 			reply.Cursor = max(reply.Cursor, c.Events.StartOrder)
 		}
 	}
 	return reply, nil
+}
+
+// checkClaim refuses a name that is not the agent's to take. n is the node that has the name, if any.
+func (s *State) checkClaim(n *node, name string, claim protocol.Claim) error {
+	var holder *record.Node
+	if n != nil {
+		holder = &n.Node
+	}
+	if !claims.Proves(claim, holder) {
+		err := s.removals.CheckJoin(name, claim, s.credentials.Tokens[claim.JoinToken], holder, s.config.Nodes.Expiry)
+		if err == nil && n == nil && s.nodes.Len() >= maxNodes {
+			return refusal.TooLarge.New("too_many_nodes", "the cluster has %d nodes, which is the limit: remove those that are gone", maxNodes)
+		}
+		return err
+	}
+	if claim.Instance == "" || claim.Instance == n.Instance || n.gone() {
+		return nil
+	}
+	s.wake(NodeTopic(name))
+	return n.rollCall.Check(name, s.now)
 }
 
 func (s *State) enterScheduler(n *node, machine record.Machine) error {
@@ -198,7 +210,7 @@ func (s *State) setNodeState(n *node, state record.NodeState) {
 // watchNode gives the node one more expiry period to be heard from.
 func (s *State) watchNode(n *node) {
 	if !n.gone() {
-		s.timers.set(&n.expiryTimer, s.now.Add(s.config.Nodes.Expiry), func() { s.loseNode(n, record.NodeLost) })
+		s.timers.Set(&n.expiryTimer, s.now.Add(s.config.Nodes.Expiry), func() { s.loseNode(n, record.NodeLost) })
 	}
 }
 
@@ -207,7 +219,7 @@ func (s *State) loseNode(n *node, state record.NodeState) {
 	s.setNodeState(n, state)
 	s.refreshNode(n)
 	s.stopAwaiting(n)
-	s.timers.stop(&n.expiryTimer)
+	s.timers.Stop(&n.expiryTimer)
 	for _, c := range n.containers.sorted() {
 		if !c.ended() { // a lost master may already have taken it along
 			s.takeBack(c, record.Exit{Reason: cmp.Or(c.Stopping, record.ReasonNodeLost)})
@@ -218,4 +230,14 @@ func (s *State) loseNode(n *node, state record.NodeState) {
 	n.reported, n.wantsFull, n.toldResync = false, true, false
 	clear(n.strays)
 	s.wake(NodeTopic(n.Machine.Name))
+}
+
+// unknownFeature returns one that the launch needs and the node's agent lacks, if there is one.
+func (n *node) unknownFeature(l *record.Launch) (feature string, found bool) {
+	for _, feature := range l.Features {
+		if !record.HasFeature(n.Machine.Features, feature) {
+			return feature, true
+		}
+	}
+	return "", false
 }

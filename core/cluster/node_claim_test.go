@@ -6,11 +6,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
-func (w *world) claim(claim cluster.Claim) (*agent, error) {
+func (w *world) claim(claim protocol.Claim) (*agent, error) {
 	claim.Secret = nodeSecret
 	registered, err := w.RegisterNode(record.Machine{Name: "n1", Resources: slots(1)}, claim)
 	w.commit()
@@ -19,15 +19,15 @@ func (w *world) claim(claim cluster.Claim) (*agent, error) {
 
 func TestACopyGetsTheNameOnlyIfTheOriginalIsSilent(t *testing.T) {
 	w := newWorld(t)
-	_, err := w.claim(cluster.Claim{Instance: "original", JoinToken: "join"})
+	_, err := w.claim(protocol.Claim{Instance: "original", JoinToken: "join"})
 	require.NoError(t, err)
 	w.restart()
-	original, err := w.claim(cluster.Claim{Instance: "original"})
+	original, err := w.claim(protocol.Claim{Instance: "original"})
 	require.NoError(t, err, "a restart of the agent")
-	original.call(cluster.Heartbeat{Full: true})
+	original.call(protocol.Heartbeat{Full: true})
 	require.False(t, w.NodeHasNews(original.who))
 
-	other := cluster.Claim{Instance: "other"}
+	other := protocol.Claim{Instance: "other"}
 	_, err = w.claim(other)
 	requireRefusal(t, "checking_node", err)
 	require.True(t, w.NodeHasNews(original.who), "its parked call ends")
@@ -41,16 +41,16 @@ func TestACopyGetsTheNameOnlyIfTheOriginalIsSilent(t *testing.T) {
 	w.pass(3 * time.Second)
 	_, err = w.claim(other)
 	require.NoError(t, err, "a restart of the machine")
-	_, err = w.claim(cluster.Claim{})
+	_, err = w.claim(protocol.Claim{})
 	require.NoError(t, err, "an agent that states no instance")
 }
 
 func TestARemovedNodeNeedsANewerJoinToken(t *testing.T) {
 	w := newWorld(t)
-	issue := func(id string) cluster.Claim {
+	issue := func(id string) protocol.Claim {
 		w.pass(time.Second)
 		require.NoError(t, w.AddToken(admin, record.Token{ID: id, Role: "join", CreatedAt: w.now, ExpiresAt: w.now.Add(24 * time.Hour)}))
-		return cluster.Claim{JoinToken: id}
+		return protocol.Claim{JoinToken: id}
 	}
 	remove := func() {
 		require.NoError(t, w.RemoveNode(admin, "n1"))
@@ -80,7 +80,7 @@ func TestAReinstalledMachineTakesALostNodesNameWithATokenForIt(t *testing.T) {
 	requireRefusal(t, "unknown_node", w.AddToken(admin, record.Token{ID: "typo", Role: "join", ReplacesNode: "n2"}))
 	require.NoError(t, w.AddToken(admin, record.Token{ID: "for-n1", Role: "join", ReplacesNode: "n1"}))
 	reinstalled := func(name, token string) error {
-		_, err := w.RegisterNode(record.Machine{Name: name, Resources: slots(1)}, cluster.Claim{Secret: "a new secret", JoinToken: token})
+		_, err := w.RegisterNode(record.Machine{Name: name, Resources: slots(1)}, protocol.Claim{Secret: "a new secret", JoinToken: token})
 		w.commit()
 		return err
 	}
@@ -91,8 +91,8 @@ func TestAReinstalledMachineTakesALostNodesNameWithATokenForIt(t *testing.T) {
 	requireRefusal(t, "token_for_other_node", reinstalled("n2", "for-n1"))
 	require.NoError(t, reinstalled("n1", "for-n1"))
 
-	_, err := w.Heartbeat(original.who, cluster.Heartbeat{})
+	_, err := w.Heartbeat(original.who, protocol.Heartbeat{})
 	require.Error(t, err, "the old agent's token has ended")
-	_, err = w.claim(cluster.Claim{})
+	_, err = w.claim(protocol.Claim{})
 	requireRefusal(t, "node_removed", err)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -21,9 +22,9 @@ func TestQuietCallsWriteNothing(t *testing.T) {
 	w := newWorld(t)
 	n, m := w.join("n1", 1), w.unmanaged()
 
-	_, err := w.Heartbeat(n.who, cluster.Heartbeat{Poll: cluster.Poll{Seq: 5}, Full: true, Health: &cluster.Health{Healthy: true}})
+	_, err := w.Heartbeat(n.who, protocol.Heartbeat{Poll: protocol.Poll{Seq: 5}, Full: true, Health: &protocol.Health{Healthy: true}})
 	require.NoError(t, err)
-	_, err = w.Allocate(m.id, cluster.AllocateRequest{Poll: cluster.Poll{Seq: 5}, Progress: new(0.0)})
+	_, err = w.Allocate(m.id, protocol.AllocateRequest{Poll: protocol.Poll{Seq: 5}, Progress: new(0.0)})
 	require.NoError(t, err)
 	require.True(t, w.commit().IsEmpty())
 }
@@ -32,9 +33,9 @@ func TestFullReportSparesStartsThatItsAckDoesNotCover(t *testing.T) {
 	w := newWorld(t)
 	n, m := w.join("n1", 1), w.unmanaged()
 	m.ask(wish("a", 1, command))
-	unheard := n.peek(cluster.Heartbeat{}).Start
+	unheard := n.peek(protocol.Heartbeat{}).Start
 
-	require.Equal(t, unheard, n.call(cluster.Heartbeat{Full: true}).Start)
+	require.Equal(t, unheard, n.call(protocol.Heartbeat{Full: true}).Start)
 }
 
 func TestRestartedAgentIsReconciledBothWays(t *testing.T) {
@@ -44,13 +45,13 @@ func TestRestartedAgentIsReconciledBothWays(t *testing.T) {
 	start := n.report().Start
 	released, vanished := start[0].ID, start[1].ID
 	n.report(running(released), running(vanished))
-	m.call(cluster.AllocateRequest{Releases: []ids.Container{released}})
+	m.call(protocol.AllocateRequest{Releases: []ids.Container{released}})
 	n.report()
 
 	again := w.join("n1", 2)
-	_, err := w.Heartbeat(n.who, cluster.Heartbeat{})
+	_, err := w.Heartbeat(n.who, protocol.Heartbeat{})
 	requireRefusal(t, "node_replaced", err)
-	require.Equal(t, []ids.Container{released}, again.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(released)}}).Stop)
+	require.Equal(t, []ids.Container{released}, again.call(protocol.Heartbeat{Full: true, Reports: []protocol.Report{running(released)}}).Stop)
 	requireCompletion(t, m.ask(), record.ReasonLost, -100)
 }
 
@@ -58,7 +59,7 @@ func TestNameBelongsToItsSecret(t *testing.T) {
 	w := newWorld(t)
 	n := w.join("n1", 1)
 	claim := func(secret, joinToken string) error {
-		_, err := w.RegisterNode(record.Machine{Name: "n1", Resources: slots(1)}, cluster.Claim{Secret: secret, JoinToken: joinToken})
+		_, err := w.RegisterNode(record.Machine{Name: "n1", Resources: slots(1)}, protocol.Claim{Secret: secret, JoinToken: joinToken})
 		return err
 	}
 	w.pass(time.Hour)
@@ -83,7 +84,7 @@ func TestLostNodeReturnsOnlyAfterKillingWhatWasGivenUp(t *testing.T) {
 
 	require.True(t, n.report().Resync)
 	require.Equal(t, record.NodeLost, n.state())
-	reply := n.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(givenUp)}})
+	reply := n.call(protocol.Heartbeat{Full: true, Reports: []protocol.Report{running(givenUp)}})
 	require.Equal(t, []ids.Container{givenUp}, reply.Stop)
 	require.Empty(t, reply.Start)
 	require.Len(t, n.report(stopped(givenUp)).Start, 1)
@@ -124,7 +125,7 @@ func TestCursorFromAnUndoneHistoryForcesAResync(t *testing.T) {
 	require.True(t, m.ask(wish("a", 1, command)).Resync)
 	require.True(t, n.report().Resync)
 	require.Empty(t, n.report().Start)
-	require.Equal(t, []ids.Container{undone}, n.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(undone)}}).Stop)
+	require.Equal(t, []ids.Container{undone}, n.call(protocol.Heartbeat{Full: true, Reports: []protocol.Report{running(undone)}}).Stop)
 	require.NotEqual(t, undone, n.report(stopped(undone)).Start[0].ID)
 	require.False(t, m.ask().Resync)
 }
@@ -152,9 +153,9 @@ func TestDrainStopsWhatOutlastsItsDeadline(t *testing.T) {
 func TestUnhealthyNodeGetsNothingNew(t *testing.T) {
 	w := newWorld(t)
 	n, m := w.join("n1", 1), w.unmanaged()
-	n.call(cluster.Heartbeat{Health: &cluster.Health{Report: "the disk is full"}})
+	n.call(protocol.Heartbeat{Health: &protocol.Health{Report: "the disk is full"}})
 	require.Empty(t, m.ask(wish("a", 1, nil)).Granted)
-	n.call(cluster.Heartbeat{Health: &cluster.Health{Healthy: true}})
+	n.call(protocol.Heartbeat{Health: &protocol.Health{Healthy: true}})
 	require.Len(t, m.ask().Granted, 1)
 }
 
@@ -197,6 +198,6 @@ func TestANodeThatRegistersAgainCountsUntilItReportsOtherwise(t *testing.T) {
 	require.Empty(t, m.ask(wish("a", 1, nil)).Granted)
 	require.Equal(t, slots(2), w.Queues()[1].Guarantee)
 
-	n.call(cluster.Heartbeat{Full: true, Health: &cluster.Health{Report: "its disk is full"}})
+	n.call(protocol.Heartbeat{Full: true, Health: &protocol.Health{Report: "its disk is full"}})
 	require.True(t, w.Queues()[1].Guarantee.IsZero())
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -28,7 +29,7 @@ func TestPlainCommandRunsInSilenceAcrossARestart(t *testing.T) {
 	n.report(running(own))
 	w.pass(time.Hour)
 	w.restart()
-	n.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(own)}})
+	n.call(protocol.Heartbeat{Full: true, Reports: []protocol.Report{running(own)}})
 	w.pass(time.Hour)
 	require.Equal(t, record.AppRunning, w.saved(own.App()).State)
 
@@ -44,7 +45,7 @@ func TestPlainCommandRunsInSilenceAcrossARestart(t *testing.T) {
 func TestPlainCommandRunsAgainOnlyForTheSystemsFault(t *testing.T) {
 	w, n, own := startPlain(t)
 	n.report(running(own))
-	second := n.report(cluster.Report{ID: own, Completed: true, Cause: cluster.Cause(record.ReasonDisksFailed)}).Start[0].ID
+	second := n.report(protocol.Report{ID: own, Completed: true, Cause: protocol.Cause(record.ReasonDisksFailed)}).Start[0].ID
 	require.Equal(t, record.AppAccepted, w.saved(own.App()).State)
 
 	require.Empty(t, n.report(exited(second, 7)).Start)

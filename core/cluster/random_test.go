@@ -12,6 +12,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/taskset"
 )
@@ -39,13 +40,13 @@ type trial struct {
 type playedNode struct {
 	*agent
 	running   []ids.Container
-	unsent    []cluster.Report
+	unsent    []protocol.Report
 	wantsFull bool
 }
 
 type playedMaster struct {
 	*master
-	asks      []cluster.Ask
+	asks      []protocol.Ask
 	succeeded map[int]bool
 	heard     map[ids.Container]bool
 }
@@ -143,7 +144,7 @@ func (tr *trial) playNode(n *playedNode) {
 			tr.end(n, exited(id, 1))
 		}
 	}
-	beat := cluster.Heartbeat{Full: n.wantsFull, Reports: slices.Clone(n.unsent)}
+	beat := protocol.Heartbeat{Full: n.wantsFull, Reports: slices.Clone(n.unsent)}
 	if beat.Full {
 		for _, id := range n.running {
 			beat.Reports = append(beat.Reports, running(id))
@@ -167,7 +168,7 @@ func (tr *trial) playNode(n *playedNode) {
 	}
 }
 
-func (tr *trial) start(n *playedNode, order cluster.StartOrder) {
+func (tr *trial) start(n *playedNode, order protocol.StartOrder) {
 	if slices.Contains(n.running, order.ID) {
 		return
 	}
@@ -179,7 +180,7 @@ func (tr *trial) start(n *playedNode, order cluster.StartOrder) {
 	}
 }
 
-func (tr *trial) end(n *playedNode, report cluster.Report) {
+func (tr *trial) end(n *playedNode, report protocol.Report) {
 	n.running = slices.DeleteFunc(n.running, func(id ids.Container) bool { return id == report.ID })
 	n.unsent = append(n.unsent, report)
 }
@@ -216,7 +217,7 @@ func (tr *trial) playMaster(m *playedMaster) {
 		tr.masters = slices.DeleteFunc(tr.masters, func(other *playedMaster) bool { return other == m })
 		return
 	}
-	req := m.send(cluster.AllocateRequest{Asks: m.asks})
+	req := m.send(protocol.AllocateRequest{Asks: m.asks})
 	reply := tr.AllocateReply(m.id, req)
 	tr.late = append(tr.late, func() { _, _ = tr.Allocate(m.id, req) })
 	if tr.fault(5) {
@@ -234,7 +235,7 @@ func (tr *trial) playMaster(m *playedMaster) {
 		}
 	}
 	if len(m.succeeded) == tasksPerApp {
-		_, err := tr.Finish(m.id, cluster.Verdict{Status: record.Succeeded})
+		_, err := tr.Finish(m.id, protocol.Verdict{Status: record.Succeeded})
 		require.NoError(tr.t, err)
 		tr.commit()
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -38,7 +39,7 @@ func TestRecentUseOutlastsARestartAndIsExplained(t *testing.T) {
 	require.Empty(t, w.commit().RecentUse, "a task that only runs on writes nothing")
 
 	w.restart()
-	n.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(task)}})
+	n.call(protocol.Heartbeat{Full: true, Reports: []protocol.Report{running(task)}})
 	const anHourFaded = 2597 // 3600 s × (1 − ½) / ln 2
 	require.InEpsilon(t, anHourFaded, w.recentUse()["analyst"], 0.005)
 
@@ -49,7 +50,7 @@ func TestRecentUseOutlastsARestartAndIsExplained(t *testing.T) {
 	light.ask(wish("late", 1, command))
 	w.pass(time.Hour)
 	w.restart()
-	n.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(blocker)}})
+	n.call(protocol.Heartbeat{Full: true, Reports: []protocol.Report{running(blocker)}})
 	require.InEpsilon(t, anHourFaded/2, w.recentUse()["analyst"], 0.005)
 
 	why, err := w.Explain(analyst, heavy.id.App)
@@ -83,7 +84,7 @@ func TestANewHalfLifeLeavesThePastAsItHasFaded(t *testing.T) {
 
 	w.configure(patientConfig + "recentUse: {halfLife: 30d}")
 	w.restart()
-	n.call(cluster.Heartbeat{Full: true})
+	n.call(protocol.Heartbeat{Full: true})
 	require.InEpsilon(t, before, w.recentUse()["analyst"], 0.005)
 }
 

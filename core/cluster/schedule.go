@@ -6,6 +6,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/timers"
 )
 
 // The gate holds back every grant and preemption after a load, until the
@@ -13,7 +14,7 @@ import (
 type gate struct {
 	open       bool
 	unreported int
-	timer      timer
+	timer      timers.Timer
 	limit      time.Duration // if not zero, a bound on recovery.wait
 }
 
@@ -23,7 +24,7 @@ func (s *State) shutGate() {
 		return
 	}
 	wait := s.config.Recovery.Wait
-	s.timers.set(&s.gate.timer, s.loadedAt.Add(min(wait, cmp.Or(s.gate.limit, wait))), func() { s.gate.open = true })
+	s.timers.Set(&s.gate.timer, s.loadedAt.Add(min(wait, cmp.Or(s.gate.limit, wait))), func() { s.gate.open = true })
 }
 
 // stopAwaiting takes the node off the list that the gate waits for.
@@ -34,7 +35,7 @@ func (s *State) stopAwaiting(n *node) {
 	n.awaited = false
 	if s.gate.unreported--; s.gate.unreported == 0 {
 		s.gate.open = true
-		s.timers.stop(&s.gate.timer)
+		s.timers.Stop(&s.gate.timer)
 	}
 }
 

@@ -12,10 +12,15 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/claims"
+	"github.com/bobbin-cluster/bobbin/core/cluster/keyring"
+	"github.com/bobbin-cluster/bobbin/core/cluster/receipts"
 	"github.com/bobbin-cluster/bobbin/core/config"
+	"github.com/bobbin-cluster/bobbin/core/explain"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/timers"
 )
 
 // State is a cluster's live state.
@@ -29,7 +34,7 @@ type State struct {
 
 	config      *config.Config
 	configTexts record.Config
-	credentials record.Credentials
+	credentials keyring.Keyring
 	scheduler   *scheduler.Scheduler
 
 	apps        map[ids.App]*app
@@ -38,19 +43,18 @@ type State struct {
 	toReview    map[ids.App]*app     // those of them for which the asks or the open nodes have changed
 	containers  int                  // that hold room
 	nodes       btree.Map[string, *node]
-	removed     map[string]record.Node  // what keeps removed nodes' agents out, by name
+	removals    claims.Removals
 	nodeChanges btree.Map[int64, *node] // each node under its last change's event
-	receipts    receipts
-	reservedIDs map[string][]reservedID // by user, oldest first
+	receipts    *receipts.Book
 	sinceLoad   AppTally
 
 	gate      gate
-	timers    timers
-	trimTimer timer
+	timers    timers.Queue
+	trimTimer timers.Timer
 	untrimmed int         // records that have entered history since the last trim
 	nextRound record.Time // when the scheduler wants to run again, if ever
 
-	recordings []*Recording // oldest first
+	recordings explain.Recorder
 
 	changes       changes
 	woken         []Topic
@@ -61,12 +65,12 @@ type State struct {
 func (s *State) Advance(now record.Time) {
 	s.now = max(s.now, now)
 	s.scheduler.Advance(s.now)
-	s.timers.fireDue(s.now)
+	s.timers.FireDue(s.now)
 }
 
 // NextDeadline returns when the driver must next call Advance and Schedule, even if no command arrives.
 func (s *State) NextDeadline() record.Time {
-	return earliest(s.timers.next(), s.nextRound)
+	return record.Earlier(s.timers.Next(), s.nextRound)
 }
 
 // Pardon gives every node, master and lease its full time again. The driver calls it,
@@ -90,12 +94,4 @@ func (s *State) nextEvent() int64 {
 
 func (s *State) sortedApps() []*app {
 	return slices.SortedFunc(maps.Values(s.apps), func(a, b *app) int { return a.ID.Compare(b.ID) })
-}
-
-// earliest returns the earlier of two times, either of which may be never.
-func earliest(a, b record.Time) record.Time {
-	if a == 0 || b == 0 {
-		return max(a, b)
-	}
-	return min(a, b)
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
@@ -12,29 +12,8 @@ import (
 // streamsFeature is stated by the agents that answer stream orders.
 const streamsFeature = "streams"
 
-// StreamKind is what a stream reaches.
-type StreamKind string
-
-const (
-	// Forward is the one kind of stream that has a port.
-	Forward StreamKind = "forward"
-	// Exec is the one kind that starts a process.
-	Exec StreamKind = "exec"
-)
-
-// StreamOrder tells a node to dial its end of a stream. It is not stored: a caller whose server has gone calls again.
-type StreamOrder struct {
-	Event     int64
-	ID        string
-	Container ids.Container
-	Kind      StreamKind
-	Port      int
-	// Revoked asks for no stream. The earlier one with this ID has ended with its token, and so must its command.
-	Revoked bool
-}
-
 // OrderStream queues the order for a node. The container may have ended, since the node keeps a terminal's last output.
-func (s *State) OrderStream(by record.Caller, nodeName string, order StreamOrder) error {
+func (s *State) OrderStream(by record.Caller, nodeName string, order protocol.StreamOrder) error {
 	n, known := s.nodes.Get(nodeName)
 	if !known || n.gone() {
 		return refusal.Conflict.New("node_gone", "%s ran on %s, which is no longer in the cluster", order.Container, nodeName)
@@ -46,7 +25,7 @@ func (s *State) OrderStream(by record.Caller, nodeName string, order StreamOrder
 	n.streams = append(n.streams, order)
 	s.wake(NodeTopic(nodeName))
 	detail := "on " + nodeName
-	if order.Kind == Forward {
+	if order.Kind == protocol.Forward {
 		detail = fmt.Sprintf("port %d %s", order.Port, detail)
 	}
 	if order.Revoked {
@@ -57,9 +36,9 @@ func (s *State) OrderStream(by record.Caller, nodeName string, order StreamOrder
 }
 
 func (n *node) confirmStreams(ack int64) {
-	n.streams = slices.DeleteFunc(n.streams, func(order StreamOrder) bool { return order.Event <= ack })
+	n.streams = slices.DeleteFunc(n.streams, func(order protocol.StreamOrder) bool { return order.Event <= ack })
 }
 
-func (n *node) streamsUpTo(cursor int64) []StreamOrder {
-	return slices.DeleteFunc(slices.Clone(n.streams), func(order StreamOrder) bool { return order.Event > cursor })
+func (n *node) streamsUpTo(cursor int64) []protocol.StreamOrder {
+	return slices.DeleteFunc(slices.Clone(n.streams), func(order protocol.StreamOrder) bool { return order.Event > cursor })
 }

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/bobbin-cluster/bobbin/core/cluster/footprint"
+	"github.com/bobbin-cluster/bobbin/core/cluster/receipts"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/resource"
@@ -33,33 +36,38 @@ type Submitted struct {
 	Queue string
 }
 
-// Submit accepts an application.
-func (s *State) Submit(by record.Caller, req SubmitRequest) (Submitted, error) {
-	if req.Reserved != (ids.App{}) {
-		return s.submitReserved(by, req)
-	}
-	if receipt, repeated := s.receipts.find(by.User, req.Key); repeated {
-		if receipt.Digest != req.Digest {
-			return Submitted{}, refusal.Conflict.New("idempotency_key_reused",
-				"the Idempotency-Key %q belongs to %s, which was submitted differently: use a new key", req.Key, receipt.App)
-		}
-		return Submitted{ID: receipt.App, Queue: receipt.Queue}, nil
-	}
-	return s.submitAs(s.nextAppID(), by, req)
+// ReserveID gives out an id that the caller alone can submit under, once. Only the
+// counter is saved, so a load forgets the reservation but never gives the id out again.
+func (s *State) ReserveID(by record.Caller) ids.App {
+	id := s.nextAppID()
+	s.counters.App = id.Seq
+	s.receipts.Reserve(by.User, id, s.now)
+	return id
 }
 
-func (s *State) submitAs(id ids.App, by record.Caller, req SubmitRequest) (Submitted, error) {
-	if err := s.checkSubmission(by, req); err != nil {
+// Submit accepts an application.
+func (s *State) Submit(by record.Caller, req SubmitRequest) (Submitted, error) {
+	receipt := record.Receipt{App: s.nextAppID(), User: by.User, Key: req.Key, Digest: req.Digest, At: s.now}
+	if req.Reserved != (ids.App{}) {
+		receipt.App, receipt.Key = req.Reserved, receipts.KeyFor(req.Reserved)
+	}
+	earlier, err := s.receipts.Check(receipt)
+	if earlier != nil {
+		return Submitted{ID: earlier.App, Queue: earlier.Queue}, nil
+	}
+	if err = cmp.Or(err, s.checkSubmission(by, req)); err != nil {
 		return Submitted{}, err
 	}
-	a, err := s.admit(id, by, detached(req.Submission))
+	a, err := s.admit(receipt.App, by, detached(req.Submission))
 	if err != nil {
 		return Submitted{}, err
 	}
-
 	s.changes.batch.Submissions = append(s.changes.batch.Submissions, record.Submitted{App: a.ID, Submission: a.submission})
 	s.changes.apps.add(a)
-	s.keepReceipt(a, req)
+	if receipt.Queue = a.Queue; receipt.Key != "" {
+		s.receipts.Add(receipt)
+		s.changes.batch.Receipts = append(s.changes.batch.Receipts, receipt)
+	}
 	s.audit(by, "app.submit", a.ID.String(), "to "+a.Queue)
 	s.watchLease(a)
 	s.startLifetime(a, a.submission.Lifetime)
@@ -73,7 +81,7 @@ func (s *State) checkSubmission(by record.Caller, req SubmitRequest) error {
 		return refusal.Busy.New("too_many_apps",
 			"%s already has %d jobs running or waiting, which is the limit (limits.appsPerUser): wait for one to end", by.User, limit)
 	}
-	if err := s.checkRoomForSubmission(by.User, submissionFootprint(&sub)); err != nil {
+	if err := s.checkRoomForSubmission(by.User, footprint.Submission(&sub)); err != nil {
 		return err
 	}
 	for _, id := range sub.Earlier() {
@@ -82,7 +90,7 @@ func (s *State) checkSubmission(by record.Caller, req SubmitRequest) error {
 		}
 	}
 	if sub.Master != nil {
-		return checkLaunch(&sub.Master.Launch, "the master")
+		return protocol.CheckLaunch(&sub.Master.Launch, "the master")
 	}
 	if len(sub.Earlier()) > 0 || sub.BeginAt != 0 || sub.Held {
 		return refusal.Invalid.New("after_needs_master",
@@ -100,11 +108,11 @@ func (s *State) admit(id ids.App, by record.Caller, sub record.Submission) (*app
 	_, err = s.scheduler.Lifetime(scheduled, sub.Lifetime)
 	if err == nil && sub.Master != nil {
 		master := *sub.Master
-		master.Request, err = s.scheduler.Normalize(scheduled, needing(master.Request, &master.Launch), 1, true)
+		master.Request, err = s.scheduler.Normalize(scheduled, protocol.Needing(master.Request, &master.Launch), 1, true)
 		sub.Master = &master
 		err = cmp.Or(err, s.checkTimeLimit(scheduled, &sub, master.Request.TimeLimit))
 	}
-	if wish, found := firstAsk(&sub); found && err == nil {
+	if wish, found := protocol.FirstAsk(&sub); found && err == nil {
 		_, err = s.checkNewAsk(scheduled, wish)
 		err = cmp.Or(err, s.checkTimeLimit(scheduled, &sub, wish.Request.TimeLimit))
 	}
@@ -147,7 +155,7 @@ type AskVerdict struct {
 }
 
 // CheckAsk tries a submission and one of its asks, and keeps neither.
-func (s *State) CheckAsk(by record.Caller, sub record.Submission, wish Ask) (AskVerdict, error) {
+func (s *State) CheckAsk(by record.Caller, sub record.Submission, wish protocol.Ask) (AskVerdict, error) {
 	scheduled, err := s.scheduler.Admit(s.appSpec(s.nextAppID(), by, sub))
 	if err != nil {
 		return AskVerdict{}, err
@@ -163,4 +171,17 @@ func (s *State) CheckAsk(by record.Caller, sub record.Submission, wish Ask) (Ask
 		FitsSomeNode:      s.scheduler.FitsSomeNode(scheduled, request),
 		LargestAllocation: s.scheduler.LargestAllocation(scheduled),
 	}, nil
+}
+
+// detached returns a copy that shares no memory with a submission. A string from YARN's
+// API may be trimmed from a much longer one, all of which it would keep, uncounted.
+func detached(original record.Submission) (copied record.Submission) {
+	encoded, err := original.MarshalMsg(nil)
+	if err == nil {
+		_, err = copied.UnmarshalMsg(encoded)
+	}
+	if err != nil {
+		return original // saving it will fail too, and say why
+	}
+	return copied
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -40,10 +41,10 @@ func TestATimeLimitChangesForRunningWaitingAndLaterTasks(t *testing.T) {
 	requireRefusal(t, "time_limit_too_long", w.update(m.id.App, cluster.AppUpdate{TaskChange: timeLimit(5 * time.Hour)}))
 	requireRefusal(t, "time_limit_passed", w.update(m.id.App, cluster.AppUpdate{TaskChange: timeLimit(10 * time.Minute)}))
 	require.NoError(t, w.update(m.id.App, cluster.AppUpdate{TaskChange: timeLimit(2 * time.Hour)}))
-	told := []cluster.DeadlineOrder{{ID: start.ID, TimeLeft: 70 * time.Minute}}
-	require.Equal(t, told, n.peek(cluster.Heartbeat{}).Deadlines)
+	told := []protocol.DeadlineOrder{{ID: start.ID, TimeLeft: 70 * time.Minute}}
+	require.Equal(t, told, n.peek(protocol.Heartbeat{}).Deadlines)
 	w.restart()
-	require.Equal(t, told, n.call(cluster.Heartbeat{Full: true, Reports: []cluster.Report{running(start.ID)}}).Deadlines, "the node had not confirmed it")
+	require.Equal(t, told, n.call(protocol.Heartbeat{Full: true, Reports: []protocol.Report{running(start.ID)}}).Deadlines, "the node had not confirmed it")
 
 	w.pass(69 * time.Minute)
 	require.Empty(t, n.report().Stop)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/config"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
@@ -25,7 +26,7 @@ func (a *app) view() AppView {
 	if a.Settled {
 		return view
 	}
-	running, retried := a.tasks.countRunning()
+	running, retried := a.tasks.CountRunning()
 	view.Used, view.Containers, view.Waiting = a.scheduled.Used(), len(a.containers), a.waiting
 	view.RunningTasks, view.Tasks.Failed = running, a.Tasks.Failed-retried
 	return view
@@ -56,12 +57,12 @@ func (s *State) App(id ids.App) (AppView, error) {
 func (s *State) IsLive(id ids.App) bool { return s.apps[id] != nil }
 
 // Tasks returns a live application's tasks, or [ErrNotLive].
-func (s *State) Tasks(id ids.App) (TaskRanges, error) {
+func (s *State) Tasks(id ids.App) (protocol.TaskRanges, error) {
 	a := s.apps[id]
 	if a == nil {
-		return TaskRanges{}, ErrNotLive
+		return protocol.TaskRanges{}, ErrNotLive
 	}
-	return a.tasks.ranges(), nil
+	return a.tasks.Ranges(), nil
 }
 
 // UserFile names an uploaded file.
@@ -79,7 +80,7 @@ func (s *State) FilesInUse() map[UserFile]bool {
 		if master := a.submission.Master; master != nil {
 			note(&master.Launch)
 		}
-		if wish, found := firstAsk(&a.submission); found {
+		if wish, found := protocol.FirstAsk(&a.submission); found {
 			note(wish.Launch)
 		}
 		for _, k := range a.asks {
@@ -104,7 +105,7 @@ type NodeView struct {
 }
 
 func (n *node) view() NodeView {
-	view := NodeView{Node: n.Node, Containers: len(n.containers), HeardAt: n.heardAt, Reported: n.reported, DuplicateRefusedAt: n.duplicateRefusedAt}
+	view := NodeView{Node: n.Node, Containers: len(n.containers), HeardAt: n.heardAt, Reported: n.reported, DuplicateRefusedAt: n.rollCall.RefusedAt}
 	if n.scheduled != nil {
 		view.Used = n.scheduled.Used()
 	}
@@ -155,7 +156,7 @@ func (s *State) Summary() Summary {
 	}
 	summary.Capacity, summary.Used = s.scheduler.Totals()
 	if !s.gate.open {
-		summary.GateOpensBy = s.gate.timer.at
+		summary.GateOpensBy = s.gate.timer.At()
 	}
 	return summary
 }

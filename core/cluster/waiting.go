@@ -3,16 +3,11 @@ package cluster
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/explain"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
-	"github.com/bobbin-cluster/bobbin/core/words"
 )
-
-const maxAppsNamed = 3
 
 // startWhenReady starts the first attempt, now or once the application has nothing more to wait for.
 func (s *State) startWhenReady(a *app, outcomes map[ids.App]record.FinalStatus) {
@@ -23,7 +18,7 @@ func (s *State) startWhenReady(a *app, outcomes map[ids.App]record.FinalStatus) 
 		}
 	}
 	if sub.BeginAt > s.now {
-		s.timers.set(&a.beginTimer, sub.BeginAt, func() { s.startIfReady(a) })
+		s.timers.Set(&a.beginTimer, sub.BeginAt, func() { s.startIfReady(a) })
 	}
 	a.waitsFor = len(sub.After)
 	for _, id := range sub.After {
@@ -60,10 +55,11 @@ func (s *State) startIfReady(a *app) {
 	if a.State != record.AppSubmitted {
 		return
 	}
-	if _, waits := s.whyNotReady(a); waits {
+	// One of those in After may have settled, with its outcome yet to be noted.
+	if _, waits := s.whyNotReady(a); waits || a.waitsFor > 0 {
 		return
 	}
-	s.timers.stop(&a.beginTimer)
+	s.timers.Stop(&a.beginTimer)
 	s.scheduler.Activate(a.scheduled)
 	s.startLifetime(a, s.queueLifetime(a.scheduled, &a.submission))
 	s.startAttempt(a)
@@ -72,40 +68,18 @@ func (s *State) startIfReady(a *app) {
 // whyNotReady names the first thing that keeps an application from its first attempt.
 func (s *State) whyNotReady(a *app) (cause explain.Cause, waits bool) {
 	sub := &a.submission
-	unended := s.liveAmong(sub.AfterAny)
-	withoutSuccess := slices.DeleteFunc(s.liveAmong(sub.AfterEach), func(id ids.App) bool { return s.apps[id].Tasks.Succeeded > 0 })
-	switch {
-	case a.Held:
-		return heldCause(a), true
-	case a.waitsFor > 0:
-		return explain.Because(explain.CodeAfter, "it waits for %s to succeed", nameApps(s.liveAmong(sub.After))), true
-	case len(unended) > 0:
-		return explain.Because(explain.CodeAfter, "it waits for %s to end", nameApps(unended)), true
-	case len(withoutSuccess) > 0:
-		return explain.Because(explain.CodeAfter, "it waits for a task of %s to succeed", nameApps(withoutSuccess)), true
-	case sub.BeginAt > s.now:
-		return explain.Because(explain.CodeBegin, "it is not to begin before %s", sub.BeginAt.UTC().Format(time.RFC3339)), true
+	p := explain.Prerequisites{
+		Held: a.Held, ToSucceed: s.liveAmong(sub.After), ToEnd: s.liveAmong(sub.AfterAny),
+		ToSucceedInATask: slices.DeleteFunc(s.liveAmong(sub.AfterEach), func(id ids.App) bool { return s.apps[id].Tasks.Succeeded > 0 }),
 	}
-	return cause, false
-}
-
-func heldCause(a *app) explain.Cause {
-	return explain.Because(explain.CodeAppHeld, "it is held, and starts nothing until `bobbin release %s`", a.ID)
+	if sub.BeginAt > s.now {
+		p.BeginAt = sub.BeginAt
+	}
+	return p.Cause(a.ID)
 }
 
 func (s *State) liveAmong(apps []ids.App) []ids.App {
 	return slices.DeleteFunc(slices.Clone(apps), func(id ids.App) bool { return !s.IsLive(id) })
-}
-
-func nameApps(apps []ids.App) string {
-	var names []string
-	for _, id := range apps[:min(len(apps), maxAppsNamed)] {
-		names = append(names, id.String())
-	}
-	if more := len(apps) - len(names); more > 0 {
-		names = append(names, words.Count(more, "other"))
-	}
-	return strings.Join(names, " and ")
 }
 
 func (s *State) setHeld(a *app, held bool) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/taskset"
 )
@@ -66,7 +67,7 @@ func TestAnExcludedNodeGetsNothingEvenAfterARestart(t *testing.T) {
 	w.submitManaged(func(s *record.Submission) { s.Exclude = []string{"a"} })
 	assert.Empty(t, node.report().Start)
 	w.restart()
-	assert.Empty(t, node.call(cluster.Heartbeat{Full: true}).Start)
+	assert.Empty(t, node.call(protocol.Heartbeat{Full: true}).Start)
 	w.join("b", 4).next()
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/resource"
@@ -22,7 +23,7 @@ const nodeSecret = "a secret of the agent's own"
 var (
 	analyst = record.Caller{User: "analyst"}
 	admin   = record.Caller{User: "operator", Admin: true}
-	joining = cluster.Claim{Secret: nodeSecret, JoinToken: "join"}
+	joining = protocol.Claim{Secret: nodeSecret, JoinToken: "join"}
 	command = &record.Launch{Command: []string{"true"}}
 )
 
@@ -30,8 +31,8 @@ func slots(n int64) resource.Amounts {
 	return resource.Amounts{MemoryMiB: 1024 * n, MilliCores: resource.Unit * n}
 }
 
-func wish(id string, count int, launch *record.Launch) cluster.Ask {
-	return cluster.Ask{ID: id, Count: count, Request: record.Request{Resources: slots(1)}, Launch: launch}
+func wish(id string, count int, launch *record.Launch) protocol.Ask {
+	return protocol.Ask{ID: id, Count: count, Request: record.Request{Resources: slots(1)}, Launch: launch}
 }
 
 func managed() record.Submission {
@@ -112,7 +113,7 @@ func (w *world) saved(id ids.App) record.App {
 type master struct {
 	w    *world
 	id   ids.Attempt
-	poll cluster.Poll
+	poll protocol.Poll
 }
 
 func (w *world) unmanaged() *master {
@@ -120,7 +121,7 @@ func (w *world) unmanaged() *master {
 	return m
 }
 
-func (w *world) register(id ids.Attempt) (*master, cluster.Registration) {
+func (w *world) register(id ids.Attempt) (*master, protocol.Registration) {
 	w.t.Helper()
 	registration, err := w.RegisterMaster(id, "")
 	require.NoError(w.t, err)
@@ -129,7 +130,7 @@ func (w *world) register(id ids.Attempt) (*master, cluster.Registration) {
 }
 
 // send applies a call, and makes no reply.
-func (m *master) send(req cluster.AllocateRequest) cluster.AllocateRequest {
+func (m *master) send(req protocol.AllocateRequest) protocol.AllocateRequest {
 	m.w.t.Helper()
 	m.poll.Seq++
 	req.Poll = m.poll
@@ -140,27 +141,27 @@ func (m *master) send(req cluster.AllocateRequest) cluster.AllocateRequest {
 }
 
 // peek makes a call whose reply the next call will not confirm.
-func (m *master) peek(req cluster.AllocateRequest) cluster.AllocateReply {
+func (m *master) peek(req protocol.AllocateRequest) protocol.AllocateReply {
 	m.w.t.Helper()
 	return m.w.AllocateReply(m.id, m.send(req))
 }
 
-func (m *master) call(req cluster.AllocateRequest) cluster.AllocateReply {
+func (m *master) call(req protocol.AllocateRequest) protocol.AllocateReply {
 	m.w.t.Helper()
 	reply := m.peek(req)
 	m.poll.Ack = reply.Cursor
 	return reply
 }
 
-func (m *master) ask(wishes ...cluster.Ask) cluster.AllocateReply {
+func (m *master) ask(wishes ...protocol.Ask) protocol.AllocateReply {
 	m.w.t.Helper()
-	return m.call(cluster.AllocateRequest{Asks: wishes})
+	return m.call(protocol.AllocateRequest{Asks: wishes})
 }
 
 type agent struct {
 	w    *world
-	who  cluster.NodeSession
-	poll cluster.Poll
+	who  protocol.NodeSession
+	poll protocol.Poll
 }
 
 func (w *world) join(name string, size int64) *agent {
@@ -168,11 +169,11 @@ func (w *world) join(name string, size int64) *agent {
 	registered, err := w.RegisterNode(record.Machine{Name: name, Resources: slots(size)}, joining)
 	require.NoError(w.t, err)
 	w.commit()
-	return &agent{w: w, who: registered.NodeSession, poll: cluster.Poll{Ack: registered.Cursor}}
+	return &agent{w: w, who: registered.NodeSession, poll: protocol.Poll{Ack: registered.Cursor}}
 }
 
 // peek makes a call whose reply the next call will not confirm.
-func (a *agent) peek(beat cluster.Heartbeat) cluster.HeartbeatReply {
+func (a *agent) peek(beat protocol.Heartbeat) protocol.HeartbeatReply {
 	a.w.t.Helper()
 	a.poll.Seq++
 	beat.Poll = a.poll
@@ -184,16 +185,16 @@ func (a *agent) peek(beat cluster.Heartbeat) cluster.HeartbeatReply {
 	return reply
 }
 
-func (a *agent) call(beat cluster.Heartbeat) cluster.HeartbeatReply {
+func (a *agent) call(beat protocol.Heartbeat) protocol.HeartbeatReply {
 	a.w.t.Helper()
 	reply := a.peek(beat)
 	a.poll.Ack = reply.Cursor
 	return reply
 }
 
-func (a *agent) report(reports ...cluster.Report) cluster.HeartbeatReply {
+func (a *agent) report(reports ...protocol.Report) protocol.HeartbeatReply {
 	a.w.t.Helper()
-	return a.call(cluster.Heartbeat{Reports: reports})
+	return a.call(protocol.Heartbeat{Reports: reports})
 }
 
 // next returns the one container that the node is told to start.
@@ -204,17 +205,17 @@ func (a *agent) next() ids.Container {
 	return start[0].ID
 }
 
-func running(id ids.Container) cluster.Report { return cluster.Report{ID: id} }
+func running(id ids.Container) protocol.Report { return protocol.Report{ID: id} }
 
-func exited(id ids.Container, code int) cluster.Report {
-	return cluster.Report{ID: id, Completed: true, Cause: cluster.CauseExited, Exit: record.Exit{Code: code}}
+func exited(id ids.Container, code int) protocol.Report {
+	return protocol.Report{ID: id, Completed: true, Cause: protocol.CauseExited, Exit: record.Exit{Code: code}}
 }
 
-func stopped(id ids.Container) cluster.Report {
-	return cluster.Report{ID: id, Completed: true, Cause: cluster.CauseStopped}
+func stopped(id ids.Container) protocol.Report {
+	return protocol.Report{ID: id, Completed: true, Cause: protocol.CauseStopped}
 }
 
-func requireCompletion(t *testing.T, reply cluster.AllocateReply, reason record.Reason, code int) {
+func requireCompletion(t *testing.T, reply protocol.AllocateReply, reason record.Reason, code int) {
 	t.Helper()
 	require.Len(t, reply.Completed, 1)
 	require.Equal(t, reason, reply.Completed[0].Exit.Reason)

@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/persistence/boltstore"
@@ -75,9 +76,9 @@ func BenchmarkRestart(b *testing.B) {
 				node, err := registerNode(s, i, slotsEach)
 				s.Schedule()
 				orders, _ := s.HeartbeatReply(node)
-				beat := cluster.Heartbeat{Poll: cluster.Poll{Ack: orders.Cursor}}
+				beat := protocol.Heartbeat{Poll: protocol.Poll{Ack: orders.Cursor}}
 				for _, order := range orders.Start {
-					beat.Reports = append(beat.Reports, cluster.Report{ID: order.ID})
+					beat.Reports = append(beat.Reports, protocol.Report{ID: order.ID})
 				}
 				_, beatErr := s.Heartbeat(node, beat)
 				return cmp.Or(err, beatErr)
@@ -132,9 +133,9 @@ func startWithNodes(b *testing.B, count int, options engine.Options) *engine.Eng
 }
 
 // runEachForOneCall reports a container as running, and in the next call as completed.
-func runEachForOneCall(ctx context.Context, e *engine.Engine, node cluster.NodeSession) {
-	var beat cluster.Heartbeat
-	var running []cluster.StartOrder
+func runEachForOneCall(ctx context.Context, e *engine.Engine, node protocol.NodeSession) {
+	var beat protocol.Heartbeat
+	var running []protocol.StartOrder
 	for {
 		wait := engine.MaxWait
 		if len(running) > 0 {
@@ -146,10 +147,10 @@ func runEachForOneCall(ctx context.Context, e *engine.Engine, node cluster.NodeS
 		}
 		beat.Ack, beat.Reports = reply.Cursor, beat.Reports[:0]
 		for _, order := range running {
-			beat.Reports = append(beat.Reports, cluster.Report{ID: order.ID, Completed: true})
+			beat.Reports = append(beat.Reports, protocol.Report{ID: order.ID, Completed: true})
 		}
 		for _, order := range reply.Start {
-			beat.Reports = append(beat.Reports, cluster.Report{ID: order.ID})
+			beat.Reports = append(beat.Reports, protocol.Report{ID: order.ID})
 		}
 		running = reply.Start
 	}
@@ -159,7 +160,7 @@ func runContainers(ctx context.Context, e *engine.Engine, count, underWay int) e
 	attempt, err := engine.Call(ctx, e, registerMaster)
 	request := askFor(0)
 	for completed := 0; err == nil && completed < count; {
-		var reply cluster.AllocateReply
+		var reply protocol.AllocateReply
 		request.Asks[0].Count = min(count, completed+underWay)
 		reply, err = e.Allocate(ctx, attempt, request, engine.MaxWait)
 		request.Ack, completed = reply.Cursor, completed+len(reply.Completed)
@@ -167,8 +168,8 @@ func runContainers(ctx context.Context, e *engine.Engine, count, underWay int) e
 	return err
 }
 
-func registerNode(s *cluster.State, number int, size int64) (cluster.NodeSession, error) {
-	node, err := s.RegisterNode(record.Machine{Name: fmt.Sprint("node-", number), Resources: slots(size)}, cluster.Claim{JoinToken: "join"})
+func registerNode(s *cluster.State, number int, size int64) (protocol.NodeSession, error) {
+	node, err := s.RegisterNode(record.Machine{Name: fmt.Sprint("node-", number), Resources: slots(size)}, protocol.Claim{JoinToken: "join"})
 	return node.NodeSession, err
 }
 
@@ -181,8 +182,8 @@ func registerMaster(s *cluster.State) (ids.Attempt, error) {
 	return attempt, err
 }
 
-func askFor(count int) cluster.AllocateRequest {
-	return cluster.AllocateRequest{Asks: []cluster.Ask{{
+func askFor(count int) protocol.AllocateRequest {
+	return protocol.AllocateRequest{Asks: []protocol.Ask{{
 		ID: "tasks", Count: count, Request: record.Request{Resources: slots(1)}, Launch: &record.Launch{Command: []string{"true"}},
 	}}}
 }

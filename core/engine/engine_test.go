@@ -13,6 +13,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/persistence/boltstore"
 )
 
@@ -30,11 +31,11 @@ func TestEveryNodeOfACrowdGetsItsOrder(t *testing.T) {
 	registered.Add(nodes)
 	for i := range nodes {
 		calls.Go(func() error {
-			node, err := engine.Call(t.Context(), e, func(s *cluster.State) (cluster.NodeSession, error) { return registerNode(s, i, 1) })
+			node, err := engine.Call(t.Context(), e, func(s *cluster.State) (protocol.NodeSession, error) { return registerNode(s, i, 1) })
 			if registered.Done(); err != nil {
 				return err
 			}
-			reply, err := e.Heartbeat(t.Context(), node, cluster.Heartbeat{}, engine.MaxWait)
+			reply, err := e.Heartbeat(t.Context(), node, protocol.Heartbeat{}, engine.MaxWait)
 			if err == nil && len(reply.Start) != 1 {
 				err = fmt.Errorf("%s got %d orders", node.Name, len(reply.Start))
 			}

@@ -6,13 +6,14 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 )
 
 // Allocate applies a master's call, and waits up to wait for something to tell it.
 func (e *Engine) Allocate(
-	ctx context.Context, attempt ids.Attempt, req cluster.AllocateRequest, wait time.Duration,
-) (cluster.AllocateReply, error) {
-	var reply cluster.AllocateReply
+	ctx context.Context, attempt ids.Attempt, req protocol.AllocateRequest, wait time.Duration,
+) (protocol.AllocateReply, error) {
+	var reply protocol.AllocateReply
 	p := &poll{
 		topic:   cluster.MasterTopic(attempt.App),
 		wait:    wait,
@@ -32,9 +33,9 @@ func (e *Engine) Allocate(
 
 // Heartbeat applies a node's call, and waits up to wait for orders to give it.
 func (e *Engine) Heartbeat(
-	ctx context.Context, who cluster.NodeSession, beat cluster.Heartbeat, wait time.Duration,
-) (cluster.HeartbeatReply, error) {
-	var reply cluster.HeartbeatReply
+	ctx context.Context, who protocol.NodeSession, beat protocol.Heartbeat, wait time.Duration,
+) (protocol.HeartbeatReply, error) {
+	var reply protocol.HeartbeatReply
 	p := &poll{
 		topic:   cluster.NodeTopic(who.Name),
 		ofNode:  true,

@@ -53,6 +53,9 @@ type Token struct {
 	ReplacesNode string `msg:"7,omitempty"`
 }
 
+// HasExpired reports whether the token's time is over.
+func (t Token) HasExpired(now Time) bool { return t.ExpiresAt != 0 && t.ExpiresAt <= now }
+
 // AuditEntry records a change that a person made.
 type AuditEntry struct {
 	Seq    int64  `msg:"1"`

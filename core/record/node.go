@@ -15,6 +15,9 @@ const (
 	NodeShutdown        NodeState = "SHUTDOWN"
 )
 
+// Gone reports whether the cluster has given the node up.
+func (s NodeState) Gone() bool { return s == NodeLost || s == NodeShutdown }
+
 // Machine is what an agent says of its machine.
 type Machine struct {
 	Name       string            `msg:"1"`

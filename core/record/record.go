@@ -29,6 +29,14 @@ func (t Time) Add(d time.Duration) Time { return t + Time(d.Milliseconds()) }
 // Sub returns the time from u to t.
 func (t Time) Sub(u Time) time.Duration { return time.Duration(t-u) * time.Millisecond }
 
+// Earlier returns the earlier of two times, of which zero means never.
+func Earlier(a, b Time) Time {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
 // UTC returns the instant as a time.Time, which is zero for never.
 func (t Time) UTC() time.Time {
 	if t == 0 {

@@ -89,7 +89,7 @@ func (s *Scheduler) nextDeadlockCheck() (next record.Time) {
 	if s.mayDeadlock() {
 		next = s.waker.next(deadlocks)
 	}
-	return ledger.Earlier(next, s.ledger.Pending.HeadStartUntil)
+	return record.Earlier(next, s.ledger.Pending.HeadStartUntil)
 }
 
 // breakDeadlock takes back stalled masters, if that alone lets another stalled application start.

@@ -117,7 +117,7 @@ func (s *Scheduler) nextPreemption() (next record.Time) {
 		next = s.waker.next(preemptions)
 	}
 	if warnings := s.preemptor.warnings; len(warnings) > 0 {
-		next = ledger.Earlier(next, max(warnings[0].Deadline, s.ledger.Now+1))
+		next = record.Earlier(next, max(warnings[0].Deadline, s.ledger.Now+1))
 	}
 	return next
 }

@@ -90,7 +90,7 @@ func quotaFreeBy(r *ledger.Reservation) record.Time {
 func (s *Scheduler) scheduleReview(r *ledger.Reservation) {
 	now := s.ledger.Now
 	r.ReviewAt = max(now+1, now.Add(max(s.ledger.Config.Allocation.Patience, now.Sub(r.Class.ReservedAt))))
-	s.nextReview = ledger.Earlier(s.nextReview, r.ReviewAt)
+	s.nextReview = record.Earlier(s.nextReview, r.ReviewAt)
 }
 
 func (s *Scheduler) reviewReservations() {
@@ -104,7 +104,7 @@ func (s *Scheduler) reviewReservations() {
 				s.reviewProgress(r)
 				s.scheduleReview(r)
 			}
-			s.nextReview = ledger.Earlier(s.nextReview, r.ReviewAt)
+			s.nextReview = record.Earlier(s.nextReview, r.ReviewAt)
 		}
 	}
 }

@@ -77,11 +77,11 @@ func (s *Scheduler) Schedule() Round {
 func (s *Scheduler) HasWork() bool { return slices.ContainsFunc(s.waker.all(), (*partition).hasWork) }
 
 func (s *Scheduler) nextTime() record.Time {
-	next := ledger.Earlier(s.nextPreemption(), s.nextDeadlockCheck())
+	next := record.Earlier(s.nextPreemption(), s.nextDeadlockCheck())
 	if s.reservationCount() > 0 {
-		next = ledger.Earlier(next, ledger.Earlier(s.nextReview, s.waker.next(offers)))
+		next = record.Earlier(next, record.Earlier(s.nextReview, s.waker.next(offers)))
 	}
-	return ledger.Earlier(next, s.waker.nextLocalityDelayEnd())
+	return record.Earlier(next, s.waker.nextLocalityDelayEnd())
 }
 
 // step serves a reservation, or else gives the next class its turn. It reports whether there was anything to do.

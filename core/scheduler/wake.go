@@ -433,5 +433,5 @@ func (w *waker) repeat(k search) { w.due |= 1 << k }
 
 // repeatAt makes a search due at a time, whatever happens until then. Zero is never.
 func (w *waker) repeatAt(k search, at record.Time) {
-	w.pace[k].againAt = ledger.Earlier(w.pace[k].againAt, at)
+	w.pace[k].againAt = record.Earlier(w.pace[k].againAt, at)
 }

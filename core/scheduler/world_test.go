@@ -322,14 +322,14 @@ func (w *world) wait(d time.Duration) {
 		if w.now == until {
 			return
 		}
-		w.passTime(ledger.Earlier(w.nextEvent(), until))
+		w.passTime(record.Earlier(w.nextEvent(), until))
 	}
 }
 
 func (w *world) nextEvent() record.Time {
 	next := w.next
 	for _, c := range w.containers {
-		next = ledger.Earlier(next, c.endAt)
+		next = record.Earlier(next, c.endAt)
 	}
 	return next
 }

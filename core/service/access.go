@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
@@ -93,12 +94,12 @@ func (c *Caller) person() record.Caller {
 }
 
 // asNode returns the calling node, which must be the one that the call names.
-func (c *Caller) asNode(operation, name string) (cluster.NodeSession, error) {
+func (c *Caller) asNode(operation, name string) (protocol.NodeSession, error) {
 	err := c.may(operation)
 	if err == nil && c.Node != name {
 		err = refusal.Forbidden.New("foreign_node", "the token is for node %s, and not for %s", c.Node, name)
 	}
-	return cluster.NodeSession{Name: c.Node, Session: c.Session}, err
+	return protocol.NodeSession{Name: c.Node, Session: c.Session}, err
 }
 
 // mayStill is may for what a master does for its owner, which lasts only as long as its attempt.

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/cluster/tasks"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/resource"
@@ -155,17 +157,17 @@ func (s *Service) GetSubmission(ctx context.Context, by *Caller, id ids.App) (re
 }
 
 // GetTasks returns how an application's tasks stand.
-func (s *Service) GetTasks(ctx context.Context, by *Caller, id ids.App) (cluster.TaskRanges, error) {
+func (s *Service) GetTasks(ctx context.Context, by *Caller, id ids.App) (protocol.TaskRanges, error) {
 	if err := s.mayStill(ctx, by, "getTasks"); err != nil {
-		return cluster.TaskRanges{}, err
+		return protocol.TaskRanges{}, err
 	}
-	ranges, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (cluster.TaskRanges, error) { return state.Tasks(id) })
+	ranges, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (protocol.TaskRanges, error) { return state.Tasks(id) })
 	if !errors.Is(err, cluster.ErrNotLive) {
 		return ranges, err
 	}
-	tasks, err := s.Engine.History().Tasks(id)
+	outcomes, err := s.Engine.History().Tasks(id)
 	if err != nil {
-		return cluster.TaskRanges{}, err
+		return protocol.TaskRanges{}, err
 	}
-	return cluster.SettledTasks(tasks), nil
+	return tasks.Settled(outcomes), nil
 }

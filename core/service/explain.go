@@ -8,6 +8,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/explain"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
 )
@@ -63,12 +64,12 @@ func (s *Service) failures(id ids.App) ([]record.Container, error) {
 }
 
 // CheckAsk tries an ask without submitting anything.
-func (s *Service) CheckAsk(ctx context.Context, by *Caller, sub record.Submission, ask cluster.Ask) (cluster.AskVerdict, error) {
+func (s *Service) CheckAsk(ctx context.Context, by *Caller, sub record.Submission, ask protocol.Ask) (cluster.AskVerdict, error) {
 	return call(ctx, s, by, "checkAsk", func(state *cluster.State) (cluster.AskVerdict, error) { return state.CheckAsk(by.person(), sub, ask) })
 }
 
 // Rehearse says whether an ask would start now, if it were submitted.
-func (s *Service) Rehearse(ctx context.Context, by *Caller, sub record.Submission, ask cluster.Ask) (explain.Explanation, error) {
+func (s *Service) Rehearse(ctx context.Context, by *Caller, sub record.Submission, ask protocol.Ask) (explain.Explanation, error) {
 	return call(ctx, s, by, "checkAsk", func(state *cluster.State) (explain.Explanation, error) { return state.Rehearse(by.person(), sub, ask) })
 }
 
@@ -83,6 +84,6 @@ func (s *Service) RecordActivities(ctx context.Context, by *Caller, focus schedu
 }
 
 // GetRecording returns the caller's recording so far.
-func (s *Service) GetRecording(ctx context.Context, by *Caller) (cluster.Recording, error) {
-	return read(ctx, s, by, "getRecording", func(state *cluster.State) cluster.Recording { return state.Recording(by.person()) })
+func (s *Service) GetRecording(ctx context.Context, by *Caller) (explain.Recording, error) {
+	return read(ctx, s, by, "getRecording", func(state *cluster.State) explain.Recording { return state.Recording(by.person()) })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
@@ -21,7 +22,7 @@ type Files interface {
 	Upload(user, hash string, piece Piece) error
 	Touch(user, hash string) error
 	Download(user, hash string) (*os.File, error)
-	SaveResults(of cluster.StartOrder, piece Piece, hash string) error
+	SaveResults(of protocol.StartOrder, piece Piece, hash string) error
 	// Results and TaskResults return nil if nothing was collected.
 	Results(app *record.App, id ids.Container) (*os.File, error)
 	TaskResults(app *record.App, task int) (*os.File, error)
@@ -114,8 +115,8 @@ func (s *Service) DownloadTaskResults(ctx context.Context, by *Caller, id ids.Ap
 }
 
 // heldContainer returns a container that the calling node holds.
-func (s *Service) heldContainer(ctx context.Context, by *Caller, operation string, id ids.Container) (cluster.StartOrder, error) {
-	return call(ctx, s, by, operation, func(state *cluster.State) (cluster.StartOrder, error) {
-		return state.HeldOne(cluster.NodeSession{Name: by.Node, Session: by.Session}, id)
+func (s *Service) heldContainer(ctx context.Context, by *Caller, operation string, id ids.Container) (protocol.StartOrder, error) {
+	return call(ctx, s, by, operation, func(state *cluster.State) (protocol.StartOrder, error) {
+		return state.HeldOne(protocol.NodeSession{Name: by.Node, Session: by.Session}, id)
 	})
 }

@@ -7,22 +7,23 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
 // RegisterMaster announces that a master is running, and where its clients can reach it.
-func (s *Service) RegisterMaster(ctx context.Context, by *Caller, trackingURL, host string, port int) (cluster.Registration, error) {
-	return call(ctx, s, by, "registerMaster", func(state *cluster.State) (cluster.Registration, error) {
+func (s *Service) RegisterMaster(ctx context.Context, by *Caller, trackingURL, host string, port int) (protocol.Registration, error) {
+	return call(ctx, s, by, "registerMaster", func(state *cluster.State) (protocol.Registration, error) {
 		registration, err := state.RegisterMaster(by.Attempt, trackingURL)
 		return registration, cmp.Or(err, state.SetMasterAddress(by.Attempt, host, port))
 	})
 }
 
 // Allocate takes a master's wishes, and waits up to wait for news.
-func (s *Service) Allocate(ctx context.Context, by *Caller, req cluster.AllocateRequest, wait time.Duration) (cluster.AllocateReply, error) {
+func (s *Service) Allocate(ctx context.Context, by *Caller, req protocol.AllocateRequest, wait time.Duration) (protocol.AllocateReply, error) {
 	if err := by.may("allocate"); err != nil {
-		return cluster.AllocateReply{}, err
+		return protocol.AllocateReply{}, err
 	}
 	return s.Engine.Allocate(ctx, by.Attempt, req, wait)
 }
@@ -33,7 +34,7 @@ func (s *Service) StreamAllocations(ctx context.Context, by *Caller) error {
 }
 
 // StartContainer starts one granted container.
-func (s *Service) StartContainer(ctx context.Context, by *Caller, start cluster.Start) (record.Container, error) {
+func (s *Service) StartContainer(ctx context.Context, by *Caller, start protocol.Start) (record.Container, error) {
 	if err := s.do(ctx, by, "startContainer", func(state *cluster.State) error { return state.StartContainer(by.Attempt, start) }); err != nil {
 		return record.Container{}, err
 	}
@@ -50,7 +51,7 @@ func (s *Service) StopContainer(ctx context.Context, by *Caller, id ids.Containe
 
 // FinishMaster ends an application with its master's verdict. An attempt that has
 // finished may repeat the call for as long as history keeps the application.
-func (s *Service) FinishMaster(ctx context.Context, by *Caller, verdict cluster.Verdict) (App, error) {
+func (s *Service) FinishMaster(ctx context.Context, by *Caller, verdict protocol.Verdict) (App, error) {
 	view, err := call(ctx, s, by, "finishMaster", func(state *cluster.State) (cluster.AppView, error) { return state.Finish(by.Attempt, verdict) })
 	if !refusal.Unauthenticated.Is(err) {
 		return App{AppView: view}, err

@@ -9,6 +9,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -41,7 +42,7 @@ func (s *Service) MeasureListed(
 
 // measure takes what history has of the containers that have ended, and asks the nodes of those that run.
 func (s *Service) measure(ctx context.Context, containers []record.Container) (map[ids.Container]*record.Measurements, error) {
-	measured, reports := map[ids.Container]*record.Measurements{}, make(chan cluster.Report, len(containers))
+	measured, reports := map[ids.Container]*record.Measurements{}, make(chan protocol.Report, len(containers))
 	var running []ids.Container
 	for _, c := range containers {
 		if c.State != record.ContainerRunning {
@@ -78,28 +79,28 @@ type reportOf struct {
 // listeners are the readers who wait for nodes' reports.
 type listeners struct {
 	mu      sync.Mutex
-	waiting map[reportOf][]chan<- cluster.Report
+	waiting map[reportOf][]chan<- protocol.Report
 }
 
 // add has the next such report sent to a channel, which must have room for it.
-func (l *listeners) add(of reportOf, reports chan<- cluster.Report) (remove func()) {
+func (l *listeners) add(of reportOf, reports chan<- protocol.Report) (remove func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.waiting == nil {
-		l.waiting = map[reportOf][]chan<- cluster.Report{}
+		l.waiting = map[reportOf][]chan<- protocol.Report{}
 	}
 	l.waiting[of] = append(l.waiting[of], reports)
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.waiting[of] = slices.DeleteFunc(l.waiting[of], func(other chan<- cluster.Report) bool { return other == reports })
+		l.waiting[of] = slices.DeleteFunc(l.waiting[of], func(other chan<- protocol.Report) bool { return other == reports })
 		if len(l.waiting[of]) == 0 {
 			delete(l.waiting, of)
 		}
 	}
 }
 
-func (l *listeners) tell(node string, reports []cluster.Report) {
+func (l *listeners) tell(node string, reports []protocol.Report) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i := 0; i < len(reports) && len(l.waiting) > 0; i++ {

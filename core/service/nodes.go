@@ -5,17 +5,18 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
 
 // RegisterNode joins a node to the cluster. A node's own token is good only for its own name.
-func (s *Service) RegisterNode(ctx context.Context, by *Caller, machine record.Machine, secret, instance string) (cluster.NodeRegistration, error) {
+func (s *Service) RegisterNode(ctx context.Context, by *Caller, machine record.Machine, secret, instance string) (protocol.NodeRegistration, error) {
 	if _, err := by.asNode("registerNode", machine.Name); err != nil && by.Role != Join {
-		return cluster.NodeRegistration{}, err
+		return protocol.NodeRegistration{}, err
 	}
-	node, err := call(ctx, s, by, "registerNode", func(state *cluster.State) (cluster.NodeRegistration, error) {
-		return state.RegisterNode(machine, cluster.Claim{Secret: secret, Instance: instance, JoinToken: by.TokenID})
+	node, err := call(ctx, s, by, "registerNode", func(state *cluster.State) (protocol.NodeRegistration, error) {
+		return state.RegisterNode(machine, protocol.Claim{Secret: secret, Instance: instance, JoinToken: by.TokenID})
 	})
 	if refusal.Conflict.Is(err) {
 		s.Log.Warn("an agent was refused a node's name", "node", machine.Name, "address", machine.Address, "cause", err)
@@ -25,8 +26,8 @@ func (s *Service) RegisterNode(ctx context.Context, by *Caller, machine record.M
 
 // Heartbeat takes a node's changes, and waits up to wait for orders.
 func (s *Service) Heartbeat(
-	ctx context.Context, by *Caller, name string, beat cluster.Heartbeat, wait time.Duration,
-) (orders cluster.HeartbeatReply, err error) {
+	ctx context.Context, by *Caller, name string, beat protocol.Heartbeat, wait time.Duration,
+) (orders protocol.HeartbeatReply, err error) {
 	node, err := by.asNode("heartbeat", name)
 	if err == nil {
 		orders, err = s.Engine.Heartbeat(ctx, node, beat, wait)

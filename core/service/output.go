@@ -9,6 +9,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/output"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -68,8 +69,8 @@ func (s *Service) PushOutput(ctx context.Context, by *Caller, name string, pushe
 }
 
 // heldAmong returns those of the containers that the node holds.
-func (s *Service) heldAmong(ctx context.Context, node cluster.NodeSession, named []ids.Container) (map[ids.Container]*record.Container, error) {
-	orders, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (map[ids.Container]cluster.StartOrder, error) {
+func (s *Service) heldAmong(ctx context.Context, node protocol.NodeSession, named []ids.Container) (map[ids.Container]*record.Container, error) {
+	orders, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (map[ids.Container]protocol.StartOrder, error) {
 		return state.Held(node, named)
 	})
 	held := make(map[ids.Container]*record.Container, len(orders))

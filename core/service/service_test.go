@@ -16,6 +16,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/resource"
@@ -87,24 +88,24 @@ func (f fixture) master() ids.Attempt {
 	id, err := f.submit()
 	require.NoError(f.t, err)
 	attempt := ids.Attempt{App: id, Number: 1}
-	_, err = engine.Call(f.t.Context(), f.Engine, func(s *cluster.State) (cluster.Registration, error) {
+	_, err = engine.Call(f.t.Context(), f.Engine, func(s *cluster.State) (protocol.Registration, error) {
 		return s.RegisterMaster(attempt, "")
 	})
 	require.NoError(f.t, err)
 	return attempt
 }
 
-func (f fixture) node() cluster.NodeSession {
-	registered, err := engine.Call(f.t.Context(), f.Engine, func(s *cluster.State) (cluster.NodeRegistration, error) {
-		return s.RegisterNode(record.Machine{Name: "n1", Resources: slot}, cluster.Claim{JoinToken: "join"})
+func (f fixture) node() protocol.NodeSession {
+	registered, err := engine.Call(f.t.Context(), f.Engine, func(s *cluster.State) (protocol.NodeRegistration, error) {
+		return s.RegisterNode(record.Machine{Name: "n1", Resources: slot}, protocol.Claim{JoinToken: "join"})
 	})
 	require.NoError(f.t, err)
 	return registered.NodeSession
 }
 
-func (f fixture) askForOne(attempt ids.Attempt) cluster.AllocateReply {
-	wish := cluster.Ask{ID: "a", Count: 1, Request: record.Request{Resources: slot}, Launch: &record.Launch{Command: []string{"true"}}}
-	reply, err := f.Engine.Allocate(f.t.Context(), attempt, cluster.AllocateRequest{Asks: []cluster.Ask{wish}}, 0)
+func (f fixture) askForOne(attempt ids.Attempt) protocol.AllocateReply {
+	wish := protocol.Ask{ID: "a", Count: 1, Request: record.Request{Resources: slot}, Launch: &record.Launch{Command: []string{"true"}}}
+	reply, err := f.Engine.Allocate(f.t.Context(), attempt, protocol.AllocateRequest{Asks: []protocol.Ask{wish}}, 0)
 	require.NoError(f.t, err)
 	return reply
 }
@@ -125,8 +126,8 @@ func park[T any](t *testing.T, call func() (T, error)) <-chan T {
 func TestParkedHeartbeatGetsItsOrderAtOnce(t *testing.T) {
 	withEngine(t, func(t *testing.T, f fixture) {
 		who, attempt, start := f.node(), f.master(), time.Now()
-		orders := park(t, func() (cluster.HeartbeatReply, error) {
-			return f.Engine.Heartbeat(t.Context(), who, cluster.Heartbeat{}, time.Minute)
+		orders := park(t, func() (protocol.HeartbeatReply, error) {
+			return f.Engine.Heartbeat(t.Context(), who, protocol.Heartbeat{}, time.Minute)
 		})
 
 		require.Equal(t, f.askForOne(attempt).Granted[0].ID, (<-orders).Start[0].ID)
@@ -137,7 +138,7 @@ func TestParkedHeartbeatGetsItsOrderAtOnce(t *testing.T) {
 func TestParkedCallEndsInTimeToKeepItsCallerAlive(t *testing.T) {
 	withEngine(t, func(t *testing.T, f fixture) {
 		attempt, start := f.master(), time.Now()
-		_, err := f.Engine.Allocate(t.Context(), attempt, cluster.AllocateRequest{}, time.Hour)
+		_, err := f.Engine.Allocate(t.Context(), attempt, protocol.AllocateRequest{}, time.Hour)
 		require.NoError(t, err)
 		require.Equal(t, 40*time.Second, time.Since(start))
 	})
@@ -146,10 +147,10 @@ func TestParkedCallEndsInTimeToKeepItsCallerAlive(t *testing.T) {
 func TestOnlyANewerCallEndsTheParkedOne(t *testing.T) {
 	withEngine(t, func(t *testing.T, f fixture) {
 		attempt := f.master()
-		allocate := func(seq int64, wait time.Duration) (cluster.AllocateReply, error) {
-			return f.Engine.Allocate(t.Context(), attempt, cluster.AllocateRequest{Poll: cluster.Poll{Seq: seq}}, wait)
+		allocate := func(seq int64, wait time.Duration) (protocol.AllocateReply, error) {
+			return f.Engine.Allocate(t.Context(), attempt, protocol.AllocateRequest{Poll: protocol.Poll{Seq: seq}}, wait)
 		}
-		parked := park(t, func() (cluster.AllocateReply, error) { return allocate(2, time.Minute) })
+		parked := park(t, func() (protocol.AllocateReply, error) { return allocate(2, time.Minute) })
 
 		_, err := allocate(1, time.Minute)
 		require.NoError(t, err)
@@ -168,7 +169,7 @@ func TestAbandonedCallAcquiresNothing(t *testing.T) {
 		who, attempt := f.node(), f.master()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err := f.Engine.Heartbeat(ctx, who, cluster.Heartbeat{}, time.Minute)
+		_, err := f.Engine.Heartbeat(ctx, who, protocol.Heartbeat{}, time.Minute)
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 
 		f.askForOne(attempt)
@@ -217,7 +218,7 @@ func TestFullDiskRefusesWritesServesReadsAndRecovers(t *testing.T) {
 
 func TestSettledApplicationIsServedFromHistory(t *testing.T) {
 	withEngine(t, func(t *testing.T, f fixture) {
-		attempt, verdict := f.master(), cluster.Verdict{Status: record.Succeeded}
+		attempt, verdict := f.master(), protocol.Verdict{Status: record.Succeeded}
 		settled := park(t, func() (service.App, error) { return f.GetApp(t.Context(), analyst, attempt.App, time.Minute) })
 		for range 2 {
 			_, err := f.FinishMaster(t.Context(), &service.Caller{Role: service.Master, Attempt: attempt}, verdict)
@@ -225,7 +226,7 @@ func TestSettledApplicationIsServedFromHistory(t *testing.T) {
 		}
 		require.True(t, (<-settled).Settled)
 
-		_, err := f.FinishMaster(t.Context(), &service.Caller{Role: service.Master, Attempt: attempt}, cluster.Verdict{Status: record.Failed})
+		_, err := f.FinishMaster(t.Context(), &service.Caller{Role: service.Master, Attempt: attempt}, protocol.Verdict{Status: record.Failed})
 		require.True(t, refusal.Conflict.Is(err), err)
 		_, err = f.KillApp(t.Context(), &service.Caller{Role: service.User, User: "intern"}, attempt.App)
 		require.True(t, refusal.Forbidden.Is(err), err)

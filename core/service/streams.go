@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 )
@@ -45,7 +46,7 @@ type nodeAnswer struct {
 }
 
 // OpenStream joins a container's owner to its node, and returns when either has left. What they say is neither read nor kept.
-func (s *Service) OpenStream(ctx context.Context, by *Caller, id ids.Container, kind cluster.StreamKind, port int, call StreamCall) error {
+func (s *Service) OpenStream(ctx context.Context, by *Caller, id ids.Container, kind protocol.StreamKind, port int, call StreamCall) error {
 	node, err := s.nodeOfOwnContainer(ctx, by, id)
 	if err != nil {
 		return err
@@ -53,15 +54,15 @@ func (s *Service) OpenStream(ctx context.Context, by *Caller, id ids.Container, 
 	if err := call.Check(); err != nil {
 		return err
 	}
-	if (kind == cluster.Forward) != (port != 0) {
-		return refusal.Invalid.New("bad_port", "a stream of the kind %s needs a port, and the other kinds take none", cluster.Forward)
+	if (kind == protocol.Forward) != (port != 0) {
+		return refusal.Invalid.New("bad_port", "a stream of the kind %s needs a port, and the other kinds take none", protocol.Forward)
 	}
 	if err := s.inFlight.take(payer(by, containerStreams), 1); err != nil {
 		return err
 	}
 	defer s.inFlight.giveBack(payer(by, containerStreams), 1)
 
-	order := cluster.StreamOrder{ID: rand.Text(), Container: id, Kind: kind, Port: port}
+	order := protocol.StreamOrder{ID: rand.Text(), Container: id, Kind: kind, Port: port}
 	stream := &waitingStream{node: node, answered: make(chan nodeAnswer, 1)}
 	stream.lasts, stream.end = context.WithCancel(ctx)
 	defer stream.end()
@@ -86,13 +87,13 @@ func (s *Service) OpenStream(ctx context.Context, by *Caller, id ids.Container, 
 	return nil
 }
 
-func (s *Service) orderStream(ctx context.Context, by *Caller, node string, order cluster.StreamOrder) error {
+func (s *Service) orderStream(ctx context.Context, by *Caller, node string, order protocol.StreamOrder) error {
 	return s.Engine.Do(ctx, func(state *cluster.State) error { return state.OrderStream(by.person(), node, order) })
 }
 
 // endIfRevoked ends the command of a stream that was cut for its token. The node would take that for a break, and wait for the caller.
-func (s *Service) endIfRevoked(ctx context.Context, by *Caller, node string, order cluster.StreamOrder) {
-	if order.Revoked = refusal.Unauthenticated.Is(context.Cause(ctx)); order.Revoked && order.Kind == cluster.Exec {
+func (s *Service) endIfRevoked(ctx context.Context, by *Caller, node string, order protocol.StreamOrder) {
+	if order.Revoked = refusal.Unauthenticated.Is(context.Cause(ctx)); order.Revoked && order.Kind == protocol.Exec {
 		_ = s.orderStream(context.WithoutCancel(ctx), by, node, order) // failing that, it ends as one that is left alone
 	}
 }

@@ -5,10 +5,8 @@
 package simulator
 
 import (
-	"container/heap"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
 	"github.com/bobbin-cluster/bobbin/core/simulator/trace"
+	"github.com/bobbin-cluster/bobbin/core/timers"
 )
 
 // OpenConfig is the default configuration, but with each queue made when a job first names it.
@@ -54,7 +53,7 @@ type simulation struct {
 	now        record.Time
 	lastEvent  record.Time
 	endedAt    record.Time // when the last job ended
-	agenda     agenda
+	agenda     timers.Queue
 	jobs       []*job // in order of arrival, from the oldest that may be live
 	arrivals   []*trace.Job
 	zero       time.Duration // the submit time that origin stands for
@@ -108,11 +107,15 @@ func newSimulation(scenario Scenario) (*simulation, error) {
 
 func (s *simulation) arrivalOf(j *trace.Job) record.Time { return origin.Add(j.Submit - s.zero) }
 
+func (s *simulation) after(delay time.Duration, happen func()) {
+	s.agenda.Set(new(timers.Timer), s.now.Add(delay), happen)
+}
+
 // runWhatIsDue ends things before it admits any, so that a job finds the place of one that ends as it arrives.
 func (s *simulation) runWhatIsDue() {
-	for len(s.agenda.events) > 0 && s.agenda.events[0].at <= s.now {
+	if next := s.agenda.Next(); next != 0 && next <= s.now {
 		s.lastEvent = s.now
-		heap.Pop(&s.agenda).(event).happen()
+		s.agenda.FireDue(s.now)
 	}
 	for len(s.arrivals) > 0 && s.arrivalOf(s.arrivals[0]) <= s.now {
 		s.lastEvent = s.now
@@ -141,22 +144,19 @@ func (s *simulation) schedule() record.Time {
 
 // advance moves the clock to the next thing that happens. It reports false if nothing ever will.
 func (s *simulation) advance(nextRound record.Time) bool {
-	var next []record.Time
-	if len(s.agenda.events) > 0 {
-		next = append(next, s.agenda.events[0].at)
-	}
+	next := s.agenda.Next()
 	if len(s.arrivals) > 0 {
-		next = append(next, s.arrivalOf(s.arrivals[0]))
+		next = record.Earlier(next, s.arrivalOf(s.arrivals[0]))
 	}
 	cfg := s.scenario.Config
 	patience := idlePatience + cfg.Preemption.After + cfg.Preemption.Grace + cfg.Allocation.LocalityDelay
-	if nextRound != 0 && (len(next) > 0 || nextRound <= s.lastEvent.Add(patience)) {
-		next = append(next, nextRound)
+	if next != 0 || nextRound <= s.lastEvent.Add(patience) {
+		next = record.Earlier(next, nextRound)
 	}
-	if len(next) == 0 {
+	if next == 0 {
 		return s.abandonOldest()
 	}
-	s.now = max(s.now, slices.Min(next))
+	s.now = max(s.now, next)
 	return true
 }
 

@@ -9,6 +9,7 @@ import (
 	explain "github.com/bobbin-cluster/bobbin/core/explain"
 	ids "github.com/bobbin-cluster/bobbin/core/ids"
 	output "github.com/bobbin-cluster/bobbin/core/output"
+	protocol "github.com/bobbin-cluster/bobbin/core/protocol"
 	record "github.com/bobbin-cluster/bobbin/core/record"
 	scheduler "github.com/bobbin-cluster/bobbin/core/scheduler"
 	service "github.com/bobbin-cluster/bobbin/core/service"
@@ -23,11 +24,11 @@ func init() {
 		apiActivityTree.Root = pExplainActivityToApiActivity(source.Root)
 		return apiActivityTree
 	}
-	AllocateReply = func(source cluster.AllocateReply) api.AllocateReply {
+	AllocateReply = func(source protocol.AllocateReply) api.AllocateReply {
 		var apiAllocateReply api.AllocateReply
 		apiAllocateReply.Asks = make([]api.AskStatus, len(source.Asks))
 		for i := 0; i < len(source.Asks); i++ {
-			apiAllocateReply.Asks[i] = clusterAskStatusToApiAskStatus(source.Asks[i])
+			apiAllocateReply.Asks[i] = protocolAskStatusToApiAskStatus(source.Asks[i])
 		}
 		apiAllocateReply.Completed = make([]api.Completion, len(source.Completed))
 		for j := 0; j < len(source.Completed); j++ {
@@ -45,17 +46,17 @@ func init() {
 		}
 		apiAllocateReply.Resized = make([]api.Resized, len(source.Resized))
 		for m := 0; m < len(source.Resized); m++ {
-			apiAllocateReply.Resized[m] = clusterChangeToApiResized(source.Resized[m])
+			apiAllocateReply.Resized[m] = protocolChangeToApiResized(source.Resized[m])
 		}
 		apiAllocateReply.Resync = source.Resync
 		apiAllocateReply.Shutdown = shutdown(source.Shutdown)
 		apiAllocateReply.Started = make([]api.Started, len(source.Started))
 		for n := 0; n < len(source.Started); n++ {
-			apiAllocateReply.Started[n] = clusterChangeToApiStarted(source.Started[n])
+			apiAllocateReply.Started[n] = protocolChangeToApiStarted(source.Started[n])
 		}
 		apiAllocateReply.Warned = make([]api.PreemptionWarning, len(source.Warned))
 		for o := 0; o < len(source.Warned); o++ {
-			apiAllocateReply.Warned[o] = clusterChangeToApiPreemptionWarning(source.Warned[o])
+			apiAllocateReply.Warned[o] = protocolChangeToApiPreemptionWarning(source.Warned[o])
 		}
 		return apiAllocateReply
 	}
@@ -171,7 +172,7 @@ func init() {
 		}
 		return apiExplanation
 	}
-	HeartbeatReply = func(source cluster.HeartbeatReply) api.HeartbeatReply {
+	HeartbeatReply = func(source protocol.HeartbeatReply) api.HeartbeatReply {
 		var apiHeartbeatReply api.HeartbeatReply
 		apiHeartbeatReply.Cursor = source.Cursor
 		apiHeartbeatReply.Deadlines = make([]api.DeadlineOrder, len(source.Deadlines))
@@ -184,7 +185,7 @@ func init() {
 		}
 		apiHeartbeatReply.Resize = make([]api.Resized, len(source.Resize))
 		for k := 0; k < len(source.Resize); k++ {
-			apiHeartbeatReply.Resize[k] = clusterChangeToApiResized(source.Resize[k])
+			apiHeartbeatReply.Resize[k] = protocolChangeToApiResized(source.Resize[k])
 		}
 		apiHeartbeatReply.Resync = source.Resync
 		apiHeartbeatReply.Start = make([]api.StartOrder, len(source.Start))
@@ -208,11 +209,11 @@ func init() {
 		apiLog.Written = source.Written
 		return apiLog
 	}
-	MasterRegistered = func(source cluster.Registration) api.MasterRegistered {
+	MasterRegistered = func(source protocol.Registration) api.MasterRegistered {
 		var apiMasterRegistered api.MasterRegistered
 		apiMasterRegistered.Asks = make([]api.AskStatus, len(source.Asks))
 		for i := 0; i < len(source.Asks); i++ {
-			apiMasterRegistered.Asks[i] = clusterAskStatusToApiAskStatus(source.Asks[i])
+			apiMasterRegistered.Asks[i] = protocolAskStatusToApiAskStatus(source.Asks[i])
 		}
 		apiMasterRegistered.Containers = make([]api.Container, len(source.Containers))
 		for j := 0; j < len(source.Containers); j++ {
@@ -269,7 +270,7 @@ func init() {
 		}
 		return apiQueueList
 	}
-	Recording = func(source cluster.Recording) api.Recording {
+	Recording = func(source explain.Recording) api.Recording {
 		var apiRecording api.Recording
 		apiRecording.Remaining = source.Remaining
 		apiRecording.Rounds = make([]api.ActivityTree, len(source.Rounds))
@@ -318,7 +319,7 @@ func init() {
 		apiSubmission.Type = source.Type
 		return apiSubmission
 	}
-	Tasks = func(source cluster.TaskRanges) api.Tasks {
+	Tasks = func(source protocol.TaskRanges) api.Tasks {
 		var apiTasks api.Tasks
 		apiTasks.Failed = make([]api.TaskRange, len(source.Failed))
 		for i := 0; i < len(source.Failed); i++ {
@@ -385,7 +386,7 @@ func init() {
 		apiAttempt.State = api.AttemptState(source.State)
 		return apiAttempt
 	}
-	completion = func(source cluster.Completion) api.Completion {
+	completion = func(source protocol.Completion) api.Completion {
 		var apiCompletion api.Completion
 		apiCompletion.AskAgain = askAgain(source.Exit.Reason)
 		apiCompletion.AskID = source.AskID
@@ -400,7 +401,7 @@ func init() {
 		apiCompletion.Task = source.Task
 		return apiCompletion
 	}
-	deadlineOrder = func(source cluster.DeadlineOrder) api.DeadlineOrder {
+	deadlineOrder = func(source protocol.DeadlineOrder) api.DeadlineOrder {
 		var apiDeadlineOrder api.DeadlineOrder
 		apiDeadlineOrder.ID = containerID(source.ID)
 		apiDeadlineOrder.TimeLeftMs = millis(source.TimeLeft)
@@ -416,7 +417,7 @@ func init() {
 		apiAppEffect.User = source.App.User
 		return apiAppEffect
 	}
-	grant = func(source cluster.Grant) api.Grant {
+	grant = func(source protocol.Grant) api.Grant {
 		var apiGrant api.Grant
 		apiGrant.AskID = source.AskID
 		apiGrant.Event = source.Event
@@ -472,7 +473,7 @@ func init() {
 		apiMissing.Results = source.MissingResults
 		return apiMissing
 	}
-	nodeChange = func(source cluster.NodeChange) api.NodeChange {
+	nodeChange = func(source protocol.NodeChange) api.NodeChange {
 		var apiNodeChange api.NodeChange
 		apiNodeChange.Event = source.Event
 		apiNodeChange.ID = source.Name
@@ -544,7 +545,7 @@ func init() {
 		apiRival.Waiting = source.Waiting
 		return apiRival
 	}
-	startOrder = func(source cluster.StartOrder) api.StartOrder {
+	startOrder = func(source protocol.StartOrder) api.StartOrder {
 		var apiStartOrder api.StartOrder
 		apiStartOrder.AppID = appID(source.ID.Attempt.App)
 		apiStartOrder.Attached = source.Attached
@@ -568,7 +569,7 @@ func init() {
 		apiStopNotice.Signal = source.Signal
 		return apiStopNotice
 	}
-	streamOrder = func(source cluster.StreamOrder) api.StreamOrder {
+	streamOrder = func(source protocol.StreamOrder) api.StreamOrder {
 		var apiStreamOrder api.StreamOrder
 		apiStreamOrder.ContainerID = containerID(source.Container)
 		apiStreamOrder.Event = source.Event
@@ -613,34 +614,6 @@ func init() {
 		apiWarning.Text = source.Text
 		return apiWarning
 	}
-}
-func clusterAskStatusToApiAskStatus(source cluster.AskStatus) api.AskStatus {
-	var apiAskStatus api.AskStatus
-	apiAskStatus.Granted = source.Granted
-	apiAskStatus.ID = source.ID
-	apiAskStatus.Waiting = source.Waiting
-	apiAskStatus.Wanted = source.Wanted
-	return apiAskStatus
-}
-func clusterChangeToApiPreemptionWarning(source cluster.Change) api.PreemptionWarning {
-	var apiPreemptionWarning api.PreemptionWarning
-	apiPreemptionWarning.Deadline = utc(source.Deadline)
-	apiPreemptionWarning.Event = source.Event
-	apiPreemptionWarning.ID = containerID(source.ID)
-	return apiPreemptionWarning
-}
-func clusterChangeToApiResized(source cluster.Change) api.Resized {
-	var apiResized api.Resized
-	apiResized.Event = source.Event
-	apiResized.ID = containerID(source.ID)
-	apiResized.Resources = api.NewResources(source.Resources)
-	return apiResized
-}
-func clusterChangeToApiStarted(source cluster.Change) api.Started {
-	var apiStarted api.Started
-	apiStarted.Event = source.Event
-	apiStarted.ID = containerID(source.ID)
-	return apiStarted
 }
 func explainCauseToApiCause(source explain.Cause) api.Cause {
 	var apiCause api.Cause
@@ -785,6 +758,34 @@ func pRecordWishToPApiAsk(source *record.Wish) *api.Ask {
 		pApiAsk = &apiAsk
 	}
 	return pApiAsk
+}
+func protocolAskStatusToApiAskStatus(source protocol.AskStatus) api.AskStatus {
+	var apiAskStatus api.AskStatus
+	apiAskStatus.Granted = source.Granted
+	apiAskStatus.ID = source.ID
+	apiAskStatus.Waiting = source.Waiting
+	apiAskStatus.Wanted = source.Wanted
+	return apiAskStatus
+}
+func protocolChangeToApiPreemptionWarning(source protocol.Change) api.PreemptionWarning {
+	var apiPreemptionWarning api.PreemptionWarning
+	apiPreemptionWarning.Deadline = utc(source.Deadline)
+	apiPreemptionWarning.Event = source.Event
+	apiPreemptionWarning.ID = containerID(source.ID)
+	return apiPreemptionWarning
+}
+func protocolChangeToApiResized(source protocol.Change) api.Resized {
+	var apiResized api.Resized
+	apiResized.Event = source.Event
+	apiResized.ID = containerID(source.ID)
+	apiResized.Resources = api.NewResources(source.Resources)
+	return apiResized
+}
+func protocolChangeToApiStarted(source protocol.Change) api.Started {
+	var apiStarted api.Started
+	apiStarted.Event = source.Event
+	apiStarted.ID = containerID(source.ID)
+	return apiStarted
 }
 func recordConstraintToApiConstraint(source record.Constraint) api.Constraint {
 	var apiConstraint api.Constraint

@@ -5,6 +5,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/explain"
 	"github.com/bobbin-cluster/bobbin/core/output"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
 	"github.com/bobbin-cluster/bobbin/core/service"
@@ -35,7 +36,7 @@ var (
 	// goverter:map Master MasterContainerID | containerIDIfAny
 	attempt func(record.Attempt) api.Attempt
 	// goverter:useEmptyOnNil:slice
-	Tasks func(cluster.TaskRanges) api.Tasks
+	Tasks func(protocol.TaskRanges) api.Tasks
 
 	// goverter:map FailureWindow FailureWindowMs
 	// goverter:map Lifetime LifetimeMs
@@ -67,19 +68,19 @@ var (
 	// goverter:useEmptyOnNil:slice
 	// goverter:ignore AppID AttemptID Attempt
 	// goverter:map Expiry ExpiryMs
-	MasterRegistered func(cluster.Registration) api.MasterRegistered
+	MasterRegistered func(protocol.Registration) api.MasterRegistered
 	// goverter:useEmptyOnNil:slice
 	// goverter:ignore Token
-	AllocateReply func(cluster.AllocateReply) api.AllocateReply
+	AllocateReply func(protocol.AllocateReply) api.AllocateReply
 	// goverter:map Node NodeID
-	grant func(cluster.Grant) api.Grant
+	grant func(protocol.Grant) api.Grant
 	// goverter:autoMap Exit
 	// goverter:map Node NodeID
 	// goverter:map Exit.Code ExitCode
 	// goverter:map Exit.Reason AskAgain | askAgain
-	completion func(cluster.Completion) api.Completion
+	completion func(protocol.Completion) api.Completion
 	// goverter:map Name ID
-	nodeChange func(cluster.NodeChange) api.NodeChange
+	nodeChange func(protocol.NodeChange) api.NodeChange
 
 	// goverter:autoMap Node
 	// goverter:autoMap Node.Machine
@@ -92,17 +93,17 @@ var (
 	Node func(cluster.NodeView) api.Node
 	// goverter:useEmptyOnNil:slice
 	// goverter:ignore Token
-	HeartbeatReply func(cluster.HeartbeatReply) api.HeartbeatReply
+	HeartbeatReply func(protocol.HeartbeatReply) api.HeartbeatReply
 	// goverter:ignore MasterToken
 	// goverter:map ID.Attempt.App AppID
 	// goverter:map ID.Attempt.String AttemptID
 	// goverter:map Launch Launch | launchForNode
 	// goverter:map TimeLeft TimeLeftMs
-	startOrder func(cluster.StartOrder) api.StartOrder
+	startOrder func(protocol.StartOrder) api.StartOrder
 	// goverter:map TimeLeft TimeLeftMs
-	deadlineOrder func(cluster.DeadlineOrder) api.DeadlineOrder
+	deadlineOrder func(protocol.DeadlineOrder) api.DeadlineOrder
 	// goverter:map Container ContainerID
-	streamOrder func(cluster.StreamOrder) api.StreamOrder
+	streamOrder func(protocol.StreamOrder) api.StreamOrder
 
 	// goverter:useEmptyOnNil:slice
 	Explanation func(explain.Explanation) api.Explanation
@@ -114,7 +115,7 @@ var (
 	rival        func(explain.Rival) api.Rival
 	ActivityTree func(explain.Tree) api.ActivityTree
 	// goverter:useEmptyOnNil:slice
-	Recording func(cluster.Recording) api.Recording
+	Recording func(explain.Recording) api.Recording
 	// goverter:useEmptyOnNil:slice
 	ConfigPreview func(cluster.Preview) api.ConfigPreview
 	// goverter:autoMap App

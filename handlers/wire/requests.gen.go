@@ -7,55 +7,56 @@ import (
 	api "github.com/bobbin-cluster/bobbin/clients/api"
 	cluster "github.com/bobbin-cluster/bobbin/core/cluster"
 	ids "github.com/bobbin-cluster/bobbin/core/ids"
+	protocol "github.com/bobbin-cluster/bobbin/core/protocol"
 	record "github.com/bobbin-cluster/bobbin/core/record"
 	service "github.com/bobbin-cluster/bobbin/core/service"
 	taskset "github.com/bobbin-cluster/bobbin/core/taskset"
 )
 
 func init() {
-	ReadAllocateRequest = func(source api.AllocateRequest) (cluster.AllocateRequest, error) {
-		var clusterAllocateRequest cluster.AllocateRequest
-		clusterAllocateRequest.Poll = apiAllocateRequestToClusterPoll(source)
+	ReadAllocateRequest = func(source api.AllocateRequest) (protocol.AllocateRequest, error) {
+		var protocolAllocateRequest protocol.AllocateRequest
+		protocolAllocateRequest.Poll = apiAllocateRequestToProtocolPoll(source)
 		if source.Asks != nil {
-			clusterAllocateRequest.Asks = make([]cluster.Ask, len(source.Asks))
+			protocolAllocateRequest.Asks = make([]protocol.Ask, len(source.Asks))
 			for i := 0; i < len(source.Asks); i++ {
-				clusterAllocateRequest.Asks[i] = ReadAsk(source.Asks[i])
+				protocolAllocateRequest.Asks[i] = ReadAsk(source.Asks[i])
 			}
 		}
 		if source.Start != nil {
-			clusterAllocateRequest.Starts = make([]cluster.Start, len(source.Start))
+			protocolAllocateRequest.Starts = make([]protocol.Start, len(source.Start))
 			for j := 0; j < len(source.Start); j++ {
-				clusterStart, err := readStart(source.Start[j])
+				protocolStart, err := readStart(source.Start[j])
 				if err != nil {
-					return clusterAllocateRequest, err
+					return protocolAllocateRequest, err
 				}
-				clusterAllocateRequest.Starts[j] = clusterStart
+				protocolAllocateRequest.Starts[j] = protocolStart
 			}
 		}
 		if source.Resize != nil {
-			clusterAllocateRequest.Resizes = make([]cluster.Resize, len(source.Resize))
+			protocolAllocateRequest.Resizes = make([]protocol.Resize, len(source.Resize))
 			for k := 0; k < len(source.Resize); k++ {
-				clusterResize, err := readResize(source.Resize[k])
+				protocolResize, err := readResize(source.Resize[k])
 				if err != nil {
-					return clusterAllocateRequest, err
+					return protocolAllocateRequest, err
 				}
-				clusterAllocateRequest.Resizes[k] = clusterResize
+				protocolAllocateRequest.Resizes[k] = protocolResize
 			}
 		}
 		if source.Release != nil {
-			clusterAllocateRequest.Releases = make([]ids.Container, len(source.Release))
+			protocolAllocateRequest.Releases = make([]ids.Container, len(source.Release))
 			for l := 0; l < len(source.Release); l++ {
 				idsContainer, err := ids.ParseContainer(source.Release[l])
 				if err != nil {
-					return clusterAllocateRequest, err
+					return protocolAllocateRequest, err
 				}
-				clusterAllocateRequest.Releases[l] = idsContainer
+				protocolAllocateRequest.Releases[l] = idsContainer
 			}
 		}
-		clusterAllocateRequest.Blacklist = source.Blacklist
-		clusterAllocateRequest.Avoid = source.Avoid
-		clusterAllocateRequest.Progress = source.Progress
-		return clusterAllocateRequest, nil
+		protocolAllocateRequest.Blacklist = source.Blacklist
+		protocolAllocateRequest.Avoid = source.Avoid
+		protocolAllocateRequest.Progress = source.Progress
+		return protocolAllocateRequest, nil
 	}
 	ReadAppUpdate = func(source api.AppUpdate) cluster.AppUpdate {
 		var clusterAppUpdate cluster.AppUpdate
@@ -65,37 +66,37 @@ func init() {
 		clusterAppUpdate.TaskChange = readTaskChange(source.TaskChange)
 		return clusterAppUpdate
 	}
-	ReadAsk = func(source api.Ask) cluster.Ask {
-		var clusterAsk cluster.Ask
-		clusterAsk.ID = source.ID
-		clusterAsk.Count = source.Count
-		clusterAsk.Request = readRequest(source)
-		clusterAsk.Launch = pApiLaunchToPRecordLaunch(source.Launch)
+	ReadAsk = func(source api.Ask) protocol.Ask {
+		var protocolAsk protocol.Ask
+		protocolAsk.ID = source.ID
+		protocolAsk.Count = source.Count
+		protocolAsk.Request = readRequest(source)
+		protocolAsk.Launch = pApiLaunchToPRecordLaunch(source.Launch)
 		if source.Tasks != nil {
-			clusterAsk.Tasks = make([]taskset.Range, len(source.Tasks))
+			protocolAsk.Tasks = make([]taskset.Range, len(source.Tasks))
 			for i := 0; i < len(source.Tasks); i++ {
-				clusterAsk.Tasks[i] = apiTaskRangeToTasksetRange(source.Tasks[i])
+				protocolAsk.Tasks[i] = apiTaskRangeToTasksetRange(source.Tasks[i])
 			}
 		}
-		return clusterAsk
+		return protocolAsk
 	}
-	ReadHeartbeat = func(source api.Heartbeat) (cluster.Heartbeat, error) {
-		var clusterHeartbeat cluster.Heartbeat
-		clusterHeartbeat.Poll = apiHeartbeatToClusterPoll(source)
-		clusterHeartbeat.Full = source.Full
+	ReadHeartbeat = func(source api.Heartbeat) (protocol.Heartbeat, error) {
+		var protocolHeartbeat protocol.Heartbeat
+		protocolHeartbeat.Poll = apiHeartbeatToProtocolPoll(source)
+		protocolHeartbeat.Full = source.Full
 		if source.Containers != nil {
-			clusterHeartbeat.Reports = make([]cluster.Report, len(source.Containers))
+			protocolHeartbeat.Reports = make([]protocol.Report, len(source.Containers))
 			for i := 0; i < len(source.Containers); i++ {
-				clusterReport, err := readReport(source.Containers[i])
+				protocolReport, err := readReport(source.Containers[i])
 				if err != nil {
-					return clusterHeartbeat, err
+					return protocolHeartbeat, err
 				}
-				clusterHeartbeat.Reports[i] = clusterReport
+				protocolHeartbeat.Reports[i] = protocolReport
 			}
 		}
-		clusterHeartbeat.Health = pApiHealthToPClusterHealth(source.Health)
-		clusterHeartbeat.Leaving = source.Leaving
-		return clusterHeartbeat, nil
+		protocolHeartbeat.Health = pApiHealthToPProtocolHealth(source.Health)
+		protocolHeartbeat.Leaving = source.Leaving
+		return protocolHeartbeat, nil
 	}
 	ReadLaunch = func(source api.Launch) record.Launch {
 		var recordLaunch record.Launch
@@ -249,17 +250,17 @@ func init() {
 		recordPlacement.Features = source.Features
 		return recordPlacement
 	}
-	readReport = func(source api.ContainerReport) (cluster.Report, error) {
-		var clusterReport cluster.Report
+	readReport = func(source api.ContainerReport) (protocol.Report, error) {
+		var protocolReport protocol.Report
 		idsContainer, err := ids.ParseContainer(source.ID)
 		if err != nil {
-			return clusterReport, err
+			return protocolReport, err
 		}
-		clusterReport.ID = idsContainer
-		clusterReport.Completed = isCompleted(source.State)
-		clusterReport.Cause = cluster.Cause(source.Cause)
-		clusterReport.Exit = readExit(source)
-		return clusterReport, nil
+		protocolReport.ID = idsContainer
+		protocolReport.Completed = isCompleted(source.State)
+		protocolReport.Cause = protocol.Cause(source.Cause)
+		protocolReport.Exit = readExit(source)
+		return protocolReport, nil
 	}
 	readRequest = func(source api.Ask) record.Request {
 		var recordRequest record.Request
@@ -270,26 +271,26 @@ func init() {
 		recordRequest.Placement = readPlacement(source.Placement)
 		return recordRequest
 	}
-	readResize = func(source api.Resize) (cluster.Resize, error) {
-		var clusterResize cluster.Resize
+	readResize = func(source api.Resize) (protocol.Resize, error) {
+		var protocolResize protocol.Resize
 		idsContainer, err := ids.ParseContainer(source.ContainerID)
 		if err != nil {
-			return clusterResize, err
+			return protocolResize, err
 		}
-		clusterResize.Container = idsContainer
-		clusterResize.Resources = amounts(source.Resources)
-		return clusterResize, nil
+		protocolResize.Container = idsContainer
+		protocolResize.Resources = amounts(source.Resources)
+		return protocolResize, nil
 	}
-	readStart = func(source api.Start) (cluster.Start, error) {
-		var clusterStart cluster.Start
+	readStart = func(source api.Start) (protocol.Start, error) {
+		var protocolStart protocol.Start
 		idsContainer, err := ids.ParseContainer(source.ContainerID)
 		if err != nil {
-			return clusterStart, err
+			return protocolStart, err
 		}
-		clusterStart.Container = idsContainer
-		clusterStart.Launch = ReadLaunch(source.Launch)
-		clusterStart.Task = source.Task
-		return clusterStart, nil
+		protocolStart.Container = idsContainer
+		protocolStart.Launch = ReadLaunch(source.Launch)
+		protocolStart.Task = source.Task
+		return protocolStart, nil
 	}
 	readStopNotice = func(source api.StopNotice) record.StopNotice {
 		var recordStopNotice record.StopNotice
@@ -299,11 +300,11 @@ func init() {
 		return recordStopNotice
 	}
 }
-func apiAllocateRequestToClusterPoll(source api.AllocateRequest) cluster.Poll {
-	var clusterPoll cluster.Poll
-	clusterPoll.Seq = source.Seq
-	clusterPoll.Ack = source.Ack
-	return clusterPoll
+func apiAllocateRequestToProtocolPoll(source api.AllocateRequest) protocol.Poll {
+	var protocolPoll protocol.Poll
+	protocolPoll.Seq = source.Seq
+	protocolPoll.Ack = source.Ack
+	return protocolPoll
 }
 func apiConstraintToRecordConstraint(source api.Constraint) record.Constraint {
 	var recordConstraint record.Constraint
@@ -334,11 +335,11 @@ func apiFileToRecordFile(source api.File) record.File {
 	recordFile.Shared = source.Shared
 	return recordFile
 }
-func apiHeartbeatToClusterPoll(source api.Heartbeat) cluster.Poll {
-	var clusterPoll cluster.Poll
-	clusterPoll.Seq = source.Seq
-	clusterPoll.Ack = source.Ack
-	return clusterPoll
+func apiHeartbeatToProtocolPoll(source api.Heartbeat) protocol.Poll {
+	var protocolPoll protocol.Poll
+	protocolPoll.Seq = source.Seq
+	protocolPoll.Ack = source.Ack
+	return protocolPoll
 }
 func apiMountToRecordMount(source api.Mount) record.Mount {
 	var recordMount record.Mount
@@ -380,15 +381,15 @@ func pApiConstraintToPRecordConstraint(source *api.Constraint) *record.Constrain
 	}
 	return pRecordConstraint
 }
-func pApiHealthToPClusterHealth(source *api.Health) *cluster.Health {
-	var pClusterHealth *cluster.Health
+func pApiHealthToPProtocolHealth(source *api.Health) *protocol.Health {
+	var pProtocolHealth *protocol.Health
 	if source != nil {
-		var clusterHealth cluster.Health
-		clusterHealth.Healthy = (*source).Healthy
-		clusterHealth.Report = (*source).Report
-		pClusterHealth = &clusterHealth
+		var protocolHealth protocol.Health
+		protocolHealth.Healthy = (*source).Healthy
+		protocolHealth.Report = (*source).Report
+		pProtocolHealth = &protocolHealth
 	}
-	return pClusterHealth
+	return pProtocolHealth
 }
 func pApiImageToPRecordImage(source *api.Image) *record.Image {
 	var pRecordImage *record.Image

@@ -3,6 +3,7 @@ package wire
 import (
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/service"
 )
@@ -27,7 +28,7 @@ var (
 	ReadAppUpdate     func(api.AppUpdate) cluster.AppUpdate
 
 	// goverter:map . Request
-	ReadAsk func(api.Ask) cluster.Ask
+	ReadAsk func(api.Ask) protocol.Ask
 	// goverter:map TimeLimitMs TimeLimit
 	readRequest func(api.Ask) record.Request
 	// goverter:map RelaxAfterMs RelaxAfter
@@ -42,19 +43,19 @@ var (
 	// goverter:map Start Starts
 	// goverter:map Release Releases
 	// goverter:map Resize Resizes
-	ReadAllocateRequest func(api.AllocateRequest) (cluster.AllocateRequest, error)
+	ReadAllocateRequest func(api.AllocateRequest) (protocol.AllocateRequest, error)
 	// goverter:map ContainerID Container
-	readStart func(api.Start) (cluster.Start, error)
+	readStart func(api.Start) (protocol.Start, error)
 	// goverter:map ContainerID Container
-	readResize func(api.Resize) (cluster.Resize, error)
+	readResize func(api.Resize) (protocol.Resize, error)
 
 	ReadMachine func(api.NodeRegistration) record.Machine
 	// goverter:map . Poll
 	// goverter:map Containers Reports
-	ReadHeartbeat func(api.Heartbeat) (cluster.Heartbeat, error)
+	ReadHeartbeat func(api.Heartbeat) (protocol.Heartbeat, error)
 	// goverter:map State Completed | isCompleted
 	// goverter:map . Exit
-	readReport func(api.ContainerReport) (cluster.Report, error)
+	readReport func(api.ContainerReport) (protocol.Report, error)
 	// goverter:ignore Reason
 	// goverter:map ExitCode Code
 	readExit func(api.ContainerReport) record.Exit

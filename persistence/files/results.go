@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/service"
@@ -22,7 +22,7 @@ const archiveSuffix = ".tar"
 
 // SaveResults takes a piece of a container's archive, and saves the whole in place of any earlier one.
 // The whole must match the hash, if one is given.
-func (s *Store) SaveResults(of cluster.StartOrder, piece service.Piece, hash string) error {
+func (s *Store) SaveResults(of protocol.StartOrder, piece service.Piece, hash string) error {
 	if of.Task != nil && piece.Offset == 0 {
 		if err := s.linkTask(of.ID, *of.Task); err != nil { // first, so that the archive's sync covers it
 			return s.noteFullDisk(disk.Explain(err))

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/service"
@@ -25,7 +25,7 @@ import (
 // handIn makes a running application of the user's, and hands in one archive for it.
 func (w world) handIn(user string, number int64, size int) error {
 	require.NoError(w.t, w.db.Save(&record.Batch{Apps: []record.App{{ID: storetest.AppID(number), User: user}}}))
-	order := cluster.StartOrder{ID: storetest.Container(number, 1).ID, User: user}
+	order := protocol.StartOrder{ID: storetest.Container(number, 1).ID, User: user}
 	return w.SaveResults(order, service.Whole(strings.NewReader(strings.Repeat("x", size))), "")
 }
 
@@ -86,7 +86,7 @@ func TestPiecesMayBeRepeatedOrCutButLeaveNoGap(t *testing.T) {
 func TestResultsMustMatchTheirHashAndAreCounted(t *testing.T) {
 	w := newWorld(t)
 	app := record.App{ID: storetest.AppID(1), Produced: record.Produced{Results: 1}}
-	order := cluster.StartOrder{ID: storetest.Container(1, 1).ID, Task: new(0)}
+	order := protocol.StartOrder{ID: storetest.Container(1, 1).ID, Task: new(0)}
 	require.True(t, refusal.Invalid.Is(w.SaveResults(order, service.Whole(strings.NewReader("cut")), hashOf("whole"))))
 	assert.Equal(t, 1, lacks(t, w.Store, &app))
 	require.NoError(t, w.SaveResults(order, service.Whole(strings.NewReader("whole")), hashOf("whole")))

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
+	"github.com/bobbin-cluster/bobbin/core/protocol"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/service"
@@ -149,8 +150,8 @@ func TestResultsLastUntilTheirApplicationIsOld(t *testing.T) {
 	app := record.App{ID: storetest.AppID(1)}
 	require.NoError(t, w.db.Save(&record.Batch{Apps: []record.App{app}}))
 	id, unknown := storetest.Container(1, 1).ID, storetest.Container(1, 2).ID
-	require.NoError(t, w.SaveResults(cluster.StartOrder{ID: id}, service.Whole(strings.NewReader("first")), ""))
-	require.NoError(t, w.SaveResults(cluster.StartOrder{ID: id}, service.Whole(strings.NewReader("repeat")), ""))
+	require.NoError(t, w.SaveResults(protocol.StartOrder{ID: id}, service.Whole(strings.NewReader("first")), ""))
+	require.NoError(t, w.SaveResults(protocol.StartOrder{ID: id}, service.Whole(strings.NewReader("repeat")), ""))
 	later := time.Now().Add(2 * w.limits.MaxAge)
 	require.NoError(t, w.sweep(later, nil))
 	assert.Equal(t, "repeat", w.text(w.Results(&app, id)))

@@ -92,7 +92,7 @@ func (s *Stalls) waitsInVainForNodes(classes []*ledger.Class) bool {
 		until = max(until, c.First.Since.Add(s.view.Config.Allocation.Patience))
 	}
 	if s.view.Now < until {
-		s.ChangesAt = ledger.Earlier(s.ChangesAt, until)
+		s.ChangesAt = record.Earlier(s.ChangesAt, until)
 	}
 	return s.view.Now >= until
 }
@@ -100,7 +100,7 @@ func (s *Stalls) waitsInVainForNodes(classes []*ledger.Class) bool {
 // mayYetStart errs towards yes.
 func (s *Stalls) mayYetStart(c *ledger.Class) bool {
 	if s.view.IsDelayed(c) {
-		s.ChangesAt = ledger.Earlier(s.ChangesAt, s.view.RelaxesAt(c))
+		s.ChangesAt = record.Earlier(s.ChangesAt, s.view.RelaxesAt(c))
 		return true
 	}
 	for a := c.Account.Parent; a != nil; a = a.Parent {

@@ -107,11 +107,3 @@ func Without[T comparable](list []T, v T) []T {
 	}
 	return list
 }
-
-// Earlier returns the earlier of two times, of which zero means never.
-func Earlier(a, b record.Time) record.Time {
-	if a == 0 || b == 0 {
-		return a + b
-	}
-	return min(a, b)
-}

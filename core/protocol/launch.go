@@ -1,4 +1,4 @@
-package cluster
+package protocol
 
 import (
 	"fmt"
@@ -14,12 +14,12 @@ import (
 // maxLaunchBytes is about what Linux lets one command and its environment hold.
 const maxLaunchBytes = 2 << 20
 
-// checkLaunch refuses a launch that no node could start. A nil one passes.
-func checkLaunch(l *record.Launch, whose string) error {
+// CheckLaunch refuses a launch that no node could start. A nil one passes.
+func CheckLaunch(l *record.Launch, whose string) error {
 	if l == nil {
 		return nil
 	}
-	if size := launchBytes(l); size > maxLaunchBytes {
+	if size := LaunchBytes(l); size > maxLaunchBytes {
 		return refusal.TooLarge.New("launch_too_large",
 			"the launch of %s holds %d bytes, and the limit is %d: ship large inputs as files", whose, size, maxLaunchBytes)
 	}
@@ -29,22 +29,12 @@ func checkLaunch(l *record.Launch, whose string) error {
 	return nil
 }
 
-// needing returns the request, limited to the nodes that understand the launch, which may be nil.
-func needing(request record.Request, l *record.Launch) record.Request {
+// Needing returns the request, limited to the nodes that understand the launch, which may be nil.
+func Needing(request record.Request, l *record.Launch) record.Request {
 	if l != nil && len(l.Features) > 0 {
 		request.Placement.Features = slices.Compact(slices.Sorted(slices.Values(slices.Concat(request.Placement.Features, l.Features))))
 	}
 	return request
-}
-
-// unknownFeature returns one that the launch needs and the node's agent lacks, if there is one.
-func (n *node) unknownFeature(l *record.Launch) (feature string, found bool) {
-	for _, feature := range l.Features {
-		if !record.HasFeature(n.Machine.Features, feature) {
-			return feature, true
-		}
-	}
-	return "", false
 }
 
 // launchFault says what is wrong with a launch, without quoting any argument or value.
@@ -95,7 +85,8 @@ func imageBytes(image *record.Image) int {
 	return size
 }
 
-func launchBytes(l *record.Launch) int {
+// LaunchBytes adds up the text of a launch.
+func LaunchBytes(l *record.Launch) int {
 	size := len(l.Dir) + imageBytes(l.Image)
 	for _, text := range l.Command {
 		size += len(text) + 1
