@@ -14,6 +14,8 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 	"github.com/bobbin-cluster/bobbin/clients/agent/errand"
@@ -25,7 +27,7 @@ import (
 )
 
 const (
-	// partBytes of an archive are in memory at a time, so that a piece can be sent again. None of it goes to the disk.
+	// Two parts of an archive are in memory at a time, so that a piece can be sent again. None of it goes to the disk.
 	partBytes = 4 << 20
 	// maxRestarts is how often a stopped container's upload starts again.
 	maxRestarts = 3
@@ -139,19 +141,23 @@ func (h *handIn) send(files *errand.Selection, extras collect.Limit) error {
 	h.hash.Reset()
 	archive := files.Pack(h.resultsLimit(), extras)
 	sender := pieces.NewSender(h.put, h.retry)
+	var sending errgroup.Group // the part before the one that is being packed
 	for isLast := false; !isLast; {
 		var part bytes.Buffer
 		part.Grow(int(min(h.size, partBytes)) + bytes.MinRead)
 		size, err := io.CopyN(io.MultiWriter(&part, h.hash), archive, partBytes)
-		if isLast = errors.Is(err, io.EOF); err != nil && !isLast {
+		if isLast = errors.Is(err, io.EOF); isLast {
+			err = nil
+		}
+		if err = cmp.Or(sending.Wait(), err); err != nil {
 			return err
 		}
-		if h.size += size; h.size == 0 {
-			break
+		if h.size += size; h.size > 0 {
+			sending.Go(func() error { return sender.Send(bytes.NewReader(part.Bytes()), size, isLast) })
 		}
-		if err := sender.Send(bytes.NewReader(part.Bytes()), size, isLast); err != nil {
-			return err
-		}
+	}
+	if err := sending.Wait(); err != nil {
+		return err
 	}
 	h.outcome = archive.Outcome
 	return nil

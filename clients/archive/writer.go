@@ -83,10 +83,17 @@ func (w *writer) create(e entry, content io.Reader) error {
 		}
 		w.parent = parent
 	}
-	// Replacing, not overwriting, keeps the write from going through a link.
-	if err := w.root.Remove(e.name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := w.createNew(e, content); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	// Replacing, not overwriting, keeps the write from going through a link.
+	if err := w.root.Remove(e.name); err != nil {
+		return err
+	}
+	return w.createNew(e, content)
+}
+
+func (w *writer) createNew(e entry, content io.Reader) error {
 	switch {
 	case e.hard:
 		return w.root.Link(path.Clean(e.link), e.name)

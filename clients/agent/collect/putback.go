@@ -11,7 +11,7 @@ var errTaken = errors.New("a file of that name has been written there meanwhile"
 
 // putBack makes an entry of the view appear whole in the real directory, and leaves it in the view too.
 // What has been written there meanwhile is someone else's work, and gives way only to a file that the job has named.
-func (s *Selection) putBack(f newFile, isMatch bool) error {
+func (s *Selection) putBack(f newFile, isMatch bool) (err error) {
 	defer s.answered()
 	target := s.view.real(f.path)
 	there, err := os.Lstat(target)
@@ -25,7 +25,11 @@ func (s *Selection) putBack(f newFile, isMatch bool) error {
 		return errTaken
 	}
 	temp := filepath.Join(filepath.Dir(target), ".bobbin-"+rand.Text())
-	defer os.Remove(temp)
+	defer func() {
+		if err != nil {
+			_ = os.Remove(temp) // it may never have been made
+		}
+	}()
 	if err := s.duplicate(f, temp); err != nil {
 		return err
 	}
@@ -40,7 +44,7 @@ func (s *Selection) putBack(f newFile, isMatch bool) error {
 }
 
 func (s *Selection) isPutBack(f newFile, target string, there os.FileInfo) bool {
-	if link := s.view.realLink(f.path); link != "" {
+	if link := s.view.realLink(f); link != "" {
 		theirs, _ := os.Readlink(target)
 		return link == theirs
 	}
@@ -48,7 +52,7 @@ func (s *Selection) isPutBack(f newFile, target string, there os.FileInfo) bool 
 }
 
 func (s *Selection) duplicate(f newFile, to string) error {
-	if link := s.view.realLink(f.path); link != "" {
+	if link := s.view.realLink(f); link != "" {
 		return os.Symlink(link, to)
 	}
 	if os.Link(f.path, to) == nil {
@@ -57,9 +61,12 @@ func (s *Selection) duplicate(f newFile, to string) error {
 	return copyFile(f.path, to, f.info, s.answered) // it is another file system
 }
 
-// realLink returns what a link is to hold in the real directory, or "" if the path is none.
-func (l *layer) realLink(path string) string {
-	link, _ := os.Readlink(path)
+// realLink returns what a link is to hold in the real directory, or "" if the file is none.
+func (l *layer) realLink(f newFile) string {
+	if f.info.Mode().IsRegular() {
+		return ""
+	}
+	link, _ := os.Readlink(f.path)
 	if name, err := filepath.Rel(l.dir, link); err == nil && filepath.IsLocal(name) {
 		return filepath.Join(l.Real, name)
 	}

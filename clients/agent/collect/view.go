@@ -83,14 +83,16 @@ func isAlike(a, b fs.FileInfo) bool {
 
 // isOld reports whether the container has touched neither a name nor what it links to.
 func (l *layer) isOld(name string) bool {
-	parent, parentErr := l.resolve(filepath.Dir(name))
-	target, targetErr := l.resolve(name)
 	isOld := func(name string) bool {
 		path := filepath.Join(l.dir, name)
 		info, err := os.Lstat(path)
 		return err != nil || l.isUnchanged(path, info)
 	}
-	return parentErr == nil && isOld(filepath.Join(parent, filepath.Base(name))) && (targetErr != nil || isOld(target))
+	if parent, err := l.resolve(filepath.Dir(name)); err != nil || !isOld(filepath.Join(parent, filepath.Base(name))) {
+		return false
+	}
+	target, err := l.resolve(name)
+	return err != nil || isOld(target)
 }
 
 // resolve follows the links in a name as the container would have.
