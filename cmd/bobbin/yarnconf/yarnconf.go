@@ -6,6 +6,7 @@ package yarnconf
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,18 +104,22 @@ func (im *importer) load(files []File) {
 				capacities = append(capacities, list)
 			} else {
 				sites = append(sites, list)
+				im.hasSite = im.hasSite || isSite(file.Name, list)
 			}
 		}
 	}
 	if len(capacities) > 1 {
 		im.fail(rootQueuesKey, "is in %d of the files: give those of one cluster", len(capacities))
 	}
-	for _, p := range slices.Concat(sites...) {
-		im.hasSite = im.hasSite || !strings.HasPrefix(p.key, resourceTypesKey)
-	}
 	for _, p := range slices.Concat(append(sites, capacities...)...) {
 		im.define(p)
 	}
+}
+
+// isSite tells a yarn-site.xml from a resource-types.xml. With no properties, only the name can.
+func isSite(name string, list []*property) bool {
+	return len(list) == 0 && strings.Contains(filepath.Base(name), "yarn-site") ||
+		slices.ContainsFunc(list, func(p *property) bool { return !strings.HasPrefix(p.key, resourceTypesKey) })
 }
 
 func (im *importer) translate() {

@@ -78,6 +78,16 @@ func TestCases(t *testing.T) {
 	})
 }
 
+func TestAnEmptySiteFileCountsAsGiven(t *testing.T) {
+	capacity := filesOf("~root.queues=a\n~root.a.capacity=100\n~root.a.acl_submit_applications=ann")[0]
+	for name, isSite := range map[string]bool{"conf/yarn-site.xml": true, "conf/resource-types.xml": false} {
+		result, err := yarnconf.Import([]yarnconf.File{capacity, {Name: name, Content: []byte("<configuration/>")}})
+		require.NoError(t, err)
+		assert.Equal(t, !isSite, strings.Contains(describe(result), "yarn-site.xml: was not given"), name)
+		assert.Equal(t, isSite, strings.Contains(describe(result), "YARN did not enforce them"), name)
+	}
+}
+
 func TestResourceStrings(t *testing.T) {
 	for text, want := range map[string]string{
 		"1024 mb, 2 vcores":               "{memory: 1Gi, vcores: 2}",
