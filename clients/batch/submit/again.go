@@ -43,6 +43,12 @@ func Again(ctx context.Context, c *client.Client, id api.AppID, after []api.AppI
 	if app.FinalStatus == api.FinalStatusSUCCEEDED || d.Job.ToRun() == 0 {
 		return nil, ErrNothingToRetry
 	}
+	if latest, err := latestRetry(ctx, c, id); err != nil {
+		return nil, err
+	} else if latest.ID != id {
+		d.Notes = append(d.Notes, fmt.Sprintf("%s was already retried, last as %s (%s): this retry runs the same tasks again, even those that succeeded there",
+			id, latest.ID, latest.Standing()))
+	}
 	d.Submission.Queue, d.Submission.Priority = app.Queue, &app.Priority
 	d.Job.Change(app.TaskChange)
 	d.Submission.Attached, d.Submission.LeaseMs = false, 0
