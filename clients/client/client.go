@@ -12,7 +12,6 @@ package client
 import (
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -55,8 +54,8 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.ContainsFunc(config.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, errors.New("the token holds spaces or other characters that no token has: copy it again, as one word")
+	if err := checkToken(config.Token, "the token"); err != nil {
+		return nil, err
 	}
 	c := &Client{url: spelling, trust: &trust{}, log: cmp.Or(config.Log, slog.Default())}
 	if slices.ContainsFunc(urls, func(address *url.URL) bool { return address.Scheme == "https" }) {

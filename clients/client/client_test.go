@@ -140,7 +140,8 @@ func TestNewRefusesUnsafeSettings(t *testing.T) {
 		{URL: "http://localhost.invalid"}:            "unencrypted",
 		{URL: "head.invalid:8088"}:                   "not a server's URL",
 		{URL: "https://user:secret@head.invalid"}:    "has no user",
-		{URL: "https://head.invalid", Token: "a\nb"}: "one word",
+		{URL: "https://head.invalid", Token: "a\nb"}: `the character '\n'`,
+		{URL: "https://head.invalid", Token: `"a"`}:  `the character '"'`,
 	} {
 		_, err := client.New(config)
 		require.ErrorContains(t, err, message)

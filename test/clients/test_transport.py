@@ -61,6 +61,13 @@ def test_a_token_file_in_another_encoding_is_named_as_the_cause(play, language):
     assert "copy it again" in done.stderr
 
 
+@pytest.mark.parametrize("token", [b'"token"', b"'token'"])
+def test_quotes_round_a_token_are_named_as_the_cause(play, language, token):
+    done, calls = play(reader(language, LOG), [ONE], token=token)
+    assert (done.returncode, calls) == (1, [])
+    assert "with no quotes" in done.stderr
+
+
 def test_a_renewed_token_goes_into_no_file_that_others_can_read(play, language, request, tmp_path):
     (tmp_path / "token.new").touch()
     (tmp_path / "token.new").chmod(0o644)

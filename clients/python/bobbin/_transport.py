@@ -30,8 +30,11 @@ class Transport:
     def __init__(
         self, url: str, token: str, *, ca_file: str | None = None, patience: float = 30, stream_silence: float = 30
     ) -> None:
-        if not re.fullmatch(r"[!-~]*", token):
-            raise BobbinError("the token holds spaces or other characters that no token has: copy it again")
+        if foreign := re.search(r"[^\w.-]", token, re.ASCII):
+            raise BobbinError(
+                f"the token has the character {foreign[0]!a}, which no token has: "
+                "copy it again, with no quotes, name or spaces"
+            )
         self.urls = [checked(each) for each in split_urls(url)] or [checked(url)]
         self.token, self.ca_file, self.patience, self.stream_silence = token, ca_file, patience, stream_silence
         self.longest_wait_ms = LONGEST_WAIT_MS_OF_SEVERAL if len(self.urls) > 1 else LONGEST_WAIT_MS

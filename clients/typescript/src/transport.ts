@@ -48,8 +48,12 @@ export class Transport {
   readonly #streamSilenceMs: number;
 
   constructor({ url, token, caFile, patienceMs = 30_000, streamSilenceMs = 30_000 }: ClientOptions) {
-    if (!/^[!-~]*$/.test(token)) {
-      throw new BobbinError("the token holds spaces or other characters that no token has: copy it again");
+    const foreign = /[^\w.-]/u.exec(token);
+    if (foreign) {
+      throw new BobbinError(
+        `the token has the character ${JSON.stringify(foreign[0])}, which no token has: ` +
+          "copy it again, with no quotes, name or spaces",
+      );
     }
     this.urls = splitUrls(url);
     this.token = token;
