@@ -23,7 +23,16 @@ const (
 	maxDepth  = 64
 )
 
-type decoder struct{ values, depth int }
+type decoder struct {
+	values, depth int
+	layouts       map[reflect.Type]*layout
+}
+
+// A layout says where a kind of struct has its fields, by key, and its sources. Each is a path of indexes.
+type layout struct {
+	fields  map[string][]int
+	sources [][]int
+}
 
 type entry struct{ key, value *yaml.Node }
 
@@ -224,14 +233,21 @@ func (d *decoder) structure(n *yaml.Node, into reflect.Value, path string) error
 		return err
 	}
 	source := Source{path: path, line: n.Line, lines: map[string]int{}}
-	fields := map[string]reflect.Value{}
-	collectFields(into, source, fields)
+	known := d.layouts[into.Type()]
+	if known == nil {
+		known = &layout{fields: map[string][]int{}}
+		known.add(into.Type(), nil)
+		d.layouts[into.Type()] = known
+	}
+	for _, at := range known.sources {
+		into.FieldByIndex(at).Set(reflect.ValueOf(source))
+	}
 	for _, e := range entries {
 		name := e.key.Value
-		field, known := fields[name]
-		if !known {
-			return fault(e.key, path, "unknown key %.60q: %s", name, words.Suggest(name, slices.Sorted(maps.Keys(fields))))
+		if known.fields[name] == nil {
+			return fault(e.key, path, "unknown key %.60q: %s", name, words.Suggest(name, slices.Sorted(maps.Keys(known.fields))))
 		}
+		field := into.FieldByIndex(known.fields[name])
 		// An empty list or section is harmless, but a limit that was left blank must not mean no limit.
 		if !isNull(e.value) {
 			source.lines[name] = e.key.Line
@@ -245,20 +261,20 @@ func (d *decoder) structure(n *yaml.Node, into reflect.Value, path string) error
 	return nil
 }
 
-// collectFields finds a struct's fields by key, and tells it its source.
-func collectFields(of reflect.Value, source Source, fields map[string]reflect.Value) {
-	for field, value := range of.Fields() {
+func (l *layout) add(of reflect.Type, inlinedAt []int) {
+	for field := range of.Fields() {
+		at := slices.Concat(inlinedAt, field.Index)
 		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 		switch {
 		case options == "inline":
-			collectFields(value, source, fields)
+			l.add(field.Type, at)
 		case !field.IsExported() || name == "-":
 		case field.Type == reflect.TypeFor[Source]():
-			value.Set(reflect.ValueOf(source))
+			l.sources = append(l.sources, at)
 		case name == "":
-			fields[strings.ToLower(field.Name)] = value
+			l.fields[strings.ToLower(field.Name)] = at
 		default:
-			fields[name] = value
+			l.fields[name] = at
 		}
 	}
 }

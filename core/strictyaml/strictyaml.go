@@ -61,7 +61,8 @@ func Decode(text []byte, into any) error {
 	if err := cmp.Or(checkSpaces(root), checkCommas(root)); err != nil {
 		return err
 	}
-	return new(decoder).value(root, reflect.ValueOf(into).Elem(), "")
+	d := decoder{layouts: map[reflect.Type]*layout{}}
+	return d.value(root, reflect.ValueOf(into).Elem(), "")
 }
 
 // parse returns the only document that holds anything, or nil.
