@@ -151,12 +151,17 @@ paths:
         - {name: queue, in: query, description: "This queue or any below it, by path or short name.", schema: {type: string, maxLength: 1000}}
         - {name: name, in: query, description: Names that contain this text in any letter case., schema: {type: string, maxLength: 200}}
         - {name: since, in: query, description: Submitted at this time or later., schema: {type: string, format: date-time}}
+        - name: newerThan
+          in: query
+          description: Those that come before this one in the list. Unlike `since`, it spares the server a search of older history.
+          schema: {$ref: "#/components/schemas/AppID"}
         - name: knownAs
           in: query
           description: |
-            What a person would call it. A number finds those whose id ends in it, `last` finds the caller's
-            newest, and anything else finds the caller's own of exactly that name.
+            What a person would call it. A number finds those whose id ends in it, an id finds its application,
+            `last` finds the caller's newest, and anything else finds the caller's own of exactly that name.
           schema: {type: string, minLength: 1, maxLength: 200}
+        - {name: count, in: query, description: Add `counts`., schema: {type: boolean}}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Page"
       responses:
@@ -291,6 +296,11 @@ paths:
       parameters:
         - {name: state, in: query, description: This state., schema: {$ref: "#/components/schemas/ContainerState"}}
         - {name: task, in: query, description: Every try of this task., schema: {$ref: "#/components/schemas/TaskIndex"}}
+        - name: tasks
+          in: query
+          description: Every try of these tasks, separated by commas, and of `task`. It costs what one task does.
+          explode: false
+          schema: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/TaskIndex"}}
         - {name: failed, in: query, description: Only those whose own command failed., schema: {type: boolean}}
         - {name: measure, in: query, description: "Add `measurements`, as `measureContainer` gives them.", schema: {type: boolean}}
         - $ref: "#/components/parameters/Limit"
@@ -1557,6 +1567,15 @@ components:
       properties:
         apps: {type: array, items: {$ref: "#/components/schemas/App"}}
         nextPage: {type: string}
+        counts: {$ref: "#/components/schemas/AppCounts"}
+    AppCounts:
+      type: object
+      description: The applications on all pages that have not ended.
+      x-go-type-skip-optional-pointer: false
+      required: [running, waiting]
+      properties:
+        running: {type: integer}
+        waiting: {type: integer, description: "Those that are not yet RUNNING, are held, or wait for containers and have none but their master's."}
     Attempt:
       type: object
       description: One run of the master. Only the owner and administrators see the `host` and `port` that it registered.

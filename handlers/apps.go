@@ -52,33 +52,42 @@ func submitRequestFromWire(body *api.Submission, p api.SubmitAppParams) (cluster
 
 // ListApps lists applications, newest first.
 func (s *Server) ListApps(ctx context.Context, req ListAppsRequestObject) (ListAppsResponseObject, error) {
-	before, err := pageStart(req.Params.Page, ids.ParseApp)
-	if err != nil {
+	before, badPage := pageStart(req.Params.Page, ids.ParseApp)
+	filter, badID := appFilter(req.Params, caller(ctx).User)
+	if err := cmp.Or(badPage, badID); err != nil {
 		return nil, err
 	}
 	size := pageSize(req.Params.Limit)
-	views, err := s.Service.ListApps(ctx, caller(ctx), before, size+1, appFilter(req.Params, caller(ctx).User))
+	views, err := s.Service.ListApps(ctx, caller(ctx), before, size+1, filter)
 	views, next := cutPage(views, size, func(view service.App) string { return view.ID.String() })
-	return ListApps200JSONResponse{Apps: all(views, wire.App), NextPage: next}, err
+	list := ListApps200JSONResponse{Apps: all(views, wire.App), NextPage: next}
+	if err == nil && api.OrZero(req.Params.Count) {
+		var counts cluster.AppCounts
+		counts, err = s.Service.CountUnendedApps(ctx, caller(ctx), filter)
+		list.Counts = new(api.AppCounts(counts))
+	}
+	return list, err
 }
 
-// knownAs picks the applications that the user may mean by a number, by a name, or by "last", which is the first of their own.
+// knownAs picks the applications that the user may mean by a number, an id or a name, or by "last", which is the first of their own.
 func knownAs(word, user string) func(record.Heading) bool {
 	number, notNumber := strconv.ParseInt(word, 10, 64)
+	id, _ := ids.ParseApp(word)
 	return func(app record.Heading) bool {
 		if notNumber == nil {
 			return app.ID.Seq == number
 		}
-		return app.User == user && (word == api.LastApp || app.Name == word)
+		return app.ID == id || app.User == user && (word == api.LastApp || app.Name == word)
 	}
 }
 
-func appFilter(p api.ListAppsParams, user string) record.AppFilter {
+func appFilter(p api.ListAppsParams, user string) (record.AppFilter, error) {
 	name, owner := strings.ToLower(api.OrZero(p.Name)), strings.ToLower(api.OrZero(p.UserContains))
 	isMeant := knownAs(api.OrZero(p.KnownAs), user)
 	hasEnded := func(state api.AppState) bool { return record.AppState(state).Ended() }
 	unsettled := p.State != nil && !slices.ContainsFunc(*p.State, hasEnded)
-	return record.AppFilter{Unsettled: unsettled, Match: func(app record.Heading) bool {
+	newerThan, err := parseOptional(p.NewerThan, ids.ParseApp)
+	return record.AppFilter{Unsettled: unsettled, NewerThan: api.OrZero(newerThan), Match: func(app record.Heading) bool {
 		return (p.State == nil || slices.Contains(*p.State, api.AppState(app.State))) &&
 			(p.FinalStatus == nil || *p.FinalStatus == api.FinalStatus(app.FinalStatus)) &&
 			(p.User == nil || *p.User == app.User) &&
@@ -87,7 +96,7 @@ func appFilter(p api.ListAppsParams, user string) record.AppFilter {
 			(p.Since == nil || app.SubmittedAt >= record.At(*p.Since)) &&
 			(p.KnownAs == nil || isMeant(app)) &&
 			(name == "" || strings.Contains(strings.ToLower(app.Name), name))
-	}}
+	}}, err
 }
 
 // GetApp reads an application, or waits for it to settle.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/handlers/ui"
 	"github.com/bobbin-cluster/bobbin/handlers/wire"
 )
 
@@ -31,7 +32,11 @@ func (s *Server) GetCluster(ctx context.Context, _ GetClusterRequestObject) (Get
 // ListQueues lists the queue tree.
 func (s *Server) ListQueues(ctx context.Context, _ ListQueuesRequestObject) (ListQueuesResponseObject, error) {
 	queues, err := s.Service.ListQueues(ctx, caller(ctx))
-	return ListQueues200JSONResponse{QueuesReplyJSONResponse{Queues: wire.Queues(queues)}}, err
+	list := api.QueueList{Queues: wire.Queues(queues)}
+	if ui.Deliver(ctx, &list) {
+		return nil, err
+	}
+	return ListQueues200JSONResponse{QueuesReplyJSONResponse(list)}, err
 }
 
 // GetConfig returns the configuration in force.

@@ -49,7 +49,10 @@ func containerPage(containers []record.Container, size int) api.ContainerList {
 }
 
 func containerFilter(p api.ListContainersParams) record.ContainerFilter {
-	filter := record.ContainerFilter{Task: p.Task, Failed: api.OrZero(p.Failed)}
+	filter := record.ContainerFilter{Tasks: api.OrZero(p.Tasks), Failed: api.OrZero(p.Failed)}
+	if p.Task != nil {
+		filter.Tasks = append(filter.Tasks, *p.Task)
+	}
 	if state := record.ContainerState(api.OrZero(p.State)); state != "" {
 		filter.Uncompleted = state != record.ContainerCompleted
 		filter.Match = func(c *record.Container) bool { return c.State == state }

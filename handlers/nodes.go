@@ -7,6 +7,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/handlers/auth"
+	"github.com/bobbin-cluster/bobbin/handlers/ui"
 	"github.com/bobbin-cluster/bobbin/handlers/wire"
 )
 
@@ -52,7 +53,11 @@ func (s *Server) ListNodes(ctx context.Context, req ListNodesRequestObject) (Lis
 	size := pageSize(req.Params.Limit)
 	views, err := s.Service.ListNodes(ctx, caller(ctx), api.OrZero(req.Params.Page), size+1, record.NodeState(api.OrZero(req.Params.State)))
 	views, next := cutPage(views, size, func(view cluster.NodeView) string { return view.Machine.Name })
-	return ListNodes200JSONResponse{Nodes: all(views, wire.Node), NextPage: next}, err
+	list := api.NodeList{Nodes: all(views, wire.Node), NextPage: next}
+	if ui.Deliver(ctx, &list) {
+		return nil, err
+	}
+	return ListNodes200JSONResponse(list), err
 }
 
 // GetNode reads a node.

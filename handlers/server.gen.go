@@ -414,11 +414,25 @@ func (w *ServerInterfaceWrapper) ListApps(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter since: %s", err))
 	}
 
+	// ------------- Optional query parameter "newerThan" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "newerThan", ctx.QueryParams(), &params.NewerThan, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter newerThan: %s", err))
+	}
+
 	// ------------- Optional query parameter "knownAs" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "knownAs", ctx.QueryParams(), &params.KnownAs, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter knownAs: %s", err))
+	}
+
+	// ------------- Optional query parameter "count" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", ctx.QueryParams(), &params.Count, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter count: %s", err))
 	}
 
 	// ------------- Optional query parameter "limit" -------------
@@ -541,6 +555,13 @@ func (w *ServerInterfaceWrapper) ListContainers(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "task", ctx.QueryParams(), &params.Task, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter task: %s", err))
+	}
+
+	// ------------- Optional query parameter "tasks" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "tasks", ctx.QueryParams(), &params.Tasks, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter tasks: %s", err))
 	}
 
 	// ------------- Optional query parameter "failed" -------------

@@ -774,6 +774,14 @@ type App struct {
 	WorkStartedAt time.Time `json:"workStartedAt,omitempty,omitzero"`
 }
 
+// AppCounts The applications on all pages that have not ended.
+type AppCounts struct {
+	Running int `json:"running"`
+
+	// Waiting Those that are not yet RUNNING, are held, or wait for containers and have none but their master's.
+	Waiting int `json:"waiting"`
+}
+
 // AppEffect defines model for AppEffect.
 type AppEffect struct {
 	// AppID Example: application_1767225600000_0001
@@ -790,8 +798,11 @@ type AppID = string
 
 // AppList defines model for AppList.
 type AppList struct {
-	Apps     []App  `json:"apps"`
-	NextPage string `json:"nextPage,omitempty,omitzero"`
+	Apps []App `json:"apps"`
+
+	// Counts The applications on all pages that have not ended.
+	Counts   *AppCounts `json:"counts,omitempty"`
+	NextPage string     `json:"nextPage,omitempty,omitzero"`
 }
 
 // AppState SUBMITTED waits for the applications in `after`, and ACCEPTED for its master to register.
@@ -2608,9 +2619,15 @@ type ListAppsParams struct {
 	// Since Submitted at this time or later.
 	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
 
-	// KnownAs What a person would call it. A number finds those whose id ends in it, `last` finds the caller's
-	// newest, and anything else finds the caller's own of exactly that name.
+	// NewerThan Those that come before this one in the list. Unlike `since`, it spares the server a search of older history.
+	NewerThan *AppID `form:"newerThan,omitempty" json:"newerThan,omitempty"`
+
+	// KnownAs What a person would call it. A number finds those whose id ends in it, an id finds its application,
+	// `last` finds the caller's newest, and anything else finds the caller's own of exactly that name.
 	KnownAs *string `form:"knownAs,omitempty" json:"knownAs,omitempty"`
+
+	// Count Add `counts`.
+	Count *bool `form:"count,omitempty" json:"count,omitempty"`
 
 	// Limit The most items on the page. The default is 100.
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
@@ -2641,6 +2658,9 @@ type ListContainersParams struct {
 
 	// Task Every try of this task.
 	Task *TaskIndex `form:"task,omitempty" json:"task,omitempty"`
+
+	// Tasks Every try of these tasks, separated by commas, and of `task`. It costs what one task does.
+	Tasks *[]TaskIndex `form:"tasks,omitempty" json:"tasks,omitempty"`
 
 	// Failed Only those whose own command failed.
 	Failed *bool `form:"failed,omitempty" json:"failed,omitempty"`
@@ -5636,9 +5656,33 @@ func NewListAppsRequest(server string, params *ListAppsParams) (*http.Request, e
 
 		}
 
+		if params.NewerThan != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "newerThan", *params.NewerThan, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.KnownAs != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "knownAs", *params.KnownAs, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Count != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", *params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -5926,6 +5970,18 @@ func NewListContainersRequest(server string, id AppID, params *ListContainersPar
 		if params.Task != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "task", *params.Task, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Tasks != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "tasks", *params.Tasks, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

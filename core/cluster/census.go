@@ -35,3 +35,21 @@ func (s *State) Census() *Census {
 	}
 	return census
 }
+
+// AppCounts divides the applications that have not ended, as the word that leads each one's views does.
+type AppCounts struct{ Running, Waiting int }
+
+// CountUnended counts those that the filter picks. Its cost does not grow with containers.
+func (s *State) CountUnended(filter record.AppFilter) (counts AppCounts) {
+	for _, a := range s.apps {
+		hasOnlyMaster := len(a.containers) == 0 || a.Managed && len(a.containers) == 1
+		switch {
+		case a.State.Ended() || !filter.Admits(a.Heading()):
+		case a.State != record.AppRunning || a.Held || a.waiting > 0 && hasOnlyMaster:
+			counts.Waiting++
+		default:
+			counts.Running++
+		}
+	}
+	return counts
+}

@@ -123,7 +123,7 @@ func (s *State) Node(name string) (NodeView, error) {
 
 // Nodes returns up to limit nodes whose names sort above after, and that are in the state unless it is empty.
 func (s *State) Nodes(after string, limit int, state record.NodeState) []NodeView {
-	var views []NodeView
+	views := make([]NodeView, 0, min(limit, s.nodes.Len()))
 	s.nodes.Ascend(after, func(name string, n *node) bool {
 		if name != after && (state == "" || n.State == state) {
 			views = append(views, n.view())

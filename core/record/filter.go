@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
@@ -27,21 +28,22 @@ func (h Heading) InQueue(queue string) bool { return strings.Contains("."+h.Queu
 
 // AppFilter picks applications. The zero value picks all.
 type AppFilter struct {
-	Unsettled bool // with this, history is not read at all
+	Unsettled bool    // with this, history is not read at all
+	NewerThan ids.App // nor is it from this application back
 	Match     func(Heading) bool
 }
 
 // Admits reports whether the filter picks an application.
 func (f AppFilter) Admits(h Heading) bool {
-	return (!f.Unsettled || !h.Settled) && (f.Match == nil || f.Match(h))
+	return (!f.Unsettled || !h.Settled) && h.ID.Compare(f.NewerThan) > 0 && (f.Match == nil || f.Match(h))
 }
 
 // ContainerFilter picks containers. The zero value picks all.
 // A Store passes quickly over history that any field but Match rules out.
 type ContainerFilter struct {
 	Uncompleted bool
-	Failed      bool // by its own command
-	Task        *int
+	Failed      bool  // by its own command
+	Tasks       []int // any of these
 	Match       func(*Container) bool
 }
 
@@ -49,6 +51,6 @@ type ContainerFilter struct {
 func (f ContainerFilter) Admits(c *Container) bool {
 	return (!f.Uncompleted || c.State != ContainerCompleted) &&
 		(!f.Failed || c.Exit.Reason.IsFailure()) &&
-		(f.Task == nil || c.Task != nil && *c.Task == *f.Task) &&
+		(f.Tasks == nil || c.Task != nil && slices.Contains(f.Tasks, *c.Task)) &&
 		(f.Match == nil || f.Match(c))
 }

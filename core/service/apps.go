@@ -22,16 +22,19 @@ type App struct {
 	MissingOutputBytes int64
 	MissingResults     int
 	MayChange          bool // only GetApp finds this out
+	// What its queue is guaranteed and the cluster has. Only a standing has these, and only until it has settled.
+	Guarantee, Capacity resource.Amounts
 }
 
-// accounted adds what the stores lack. If that cannot be counted, it returns the error and all of it as missing.
-func (s *Service) accounted(view cluster.AppView) (App, error) {
-	missing, err := s.Logs.Missing(&view.App)
+// account adds what the stores lack. If that cannot be counted, it returns the error and all of it as missing.
+func (s *Service) account(app *App) error {
+	missing, err := s.Logs.Missing(&app.App)
 	if err != nil {
-		missing = view.Produced.OutputBytes
+		missing = app.Produced.OutputBytes
 	}
-	results, resultsErr := s.Files.Lacks(&view.App)
-	return App{AppView: view, MissingOutputBytes: missing, MissingResults: results}, cmp.Or(err, resultsErr)
+	results, resultsErr := s.Files.Lacks(&app.App)
+	app.MissingOutputBytes, app.MissingResults = missing, results
+	return cmp.Or(err, resultsErr)
 }
 
 // GetApp reads an application, after waiting up to wait for it to settle.
@@ -46,7 +49,8 @@ func (s *Service) GetApp(ctx context.Context, by *Caller, id ids.App, wait time.
 	if err != nil {
 		return App{}, err
 	}
-	app, err := s.accounted(view.For(by.person()))
+	app := App{AppView: view.For(by.person())}
+	err = s.account(&app)
 	app.MayChange = by.person().Sees(&view.App) || s.mayChange(ctx, by, &view.App) == nil
 	return app, err
 }
@@ -57,42 +61,35 @@ func (s *Service) mayChange(ctx context.Context, by *Caller, app *record.App) er
 
 // ListApps returns up to limit matching applications, newest first, from just below before.
 func (s *Service) ListApps(ctx context.Context, by *Caller, before ids.App, limit int, filter record.AppFilter) ([]App, error) {
-	standings, err := s.listApps(ctx, by, before, limit, filter, func(*cluster.State, *Standing) {})
-	apps := make([]App, len(standings))
-	for i := range standings {
-		app, uncounted := s.accounted(standings[i].AppView)
-		if apps[i] = app; uncounted != nil { // one application must not cost the whole list
-			s.Log.Error("cannot count an application's output", "app", app.ID.String(), "error", uncounted)
+	apps, err := s.listApps(ctx, by, before, limit, filter, func(*cluster.State, *App) {})
+	for i := range apps {
+		if uncounted := s.account(&apps[i]); uncounted != nil { // one application must not cost the whole list
+			s.Log.Error("cannot count an application's output", "app", apps[i].ID.String(), "error", uncounted)
 		}
 	}
 	return apps, err
 }
 
-// Standing is an application beside what its queue is guaranteed and the cluster has. Its usage includes the containers that still run.
-type Standing struct {
-	cluster.AppView
-	Guarantee, Capacity resource.Amounts // zero once it has settled
-}
-
-func stand(state *cluster.State, app *Standing) {
+// stand gives an application its standing, in which its usage includes the containers that still run.
+func stand(state *cluster.State, app *App) {
 	app.Usage, app.Guarantee, app.Capacity = state.UsageSoFar(app.ID), state.Guarantee(app.Queue), state.Summary().Capacity
 }
 
 // GetStanding is GetApp with a standing.
-func (s *Service) GetStanding(ctx context.Context, by *Caller, id ids.App) (Standing, error) {
+func (s *Service) GetStanding(ctx context.Context, by *Caller, id ids.App) (App, error) {
 	app, err := s.visibleApp(ctx, by, "getApp", id)
 	if err != nil {
-		return Standing{}, err
+		return App{}, err
 	}
 	standings, err := s.joinLive(ctx, by, []record.App{app}, record.AppFilter{}, stand)
 	if err != nil {
-		return Standing{}, err
+		return App{}, err
 	}
 	return standings[0], nil
 }
 
 // ListStandings is ListApps with standings.
-func (s *Service) ListStandings(ctx context.Context, by *Caller, before ids.App, limit int, filter record.AppFilter) ([]Standing, error) {
+func (s *Service) ListStandings(ctx context.Context, by *Caller, before ids.App, limit int, filter record.AppFilter) ([]App, error) {
 	return s.listApps(ctx, by, before, limit, filter, stand)
 }
 
@@ -108,9 +105,14 @@ func (s *Service) CountApps(ctx context.Context, by *Caller, filter record.AppFi
 	return counts, err
 }
 
+// CountUnendedApps counts the matching applications that run, and those that wait.
+func (s *Service) CountUnendedApps(ctx context.Context, by *Caller, filter record.AppFilter) (cluster.AppCounts, error) {
+	return read(ctx, s, by, "listApps", func(state *cluster.State) cluster.AppCounts { return state.CountUnended(filter) })
+}
+
 func (s *Service) listApps(
-	ctx context.Context, by *Caller, before ids.App, limit int, filter record.AppFilter, addLive func(*cluster.State, *Standing),
-) ([]Standing, error) {
+	ctx context.Context, by *Caller, before ids.App, limit int, filter record.AppFilter, addLive func(*cluster.State, *App),
+) ([]App, error) {
 	if err := by.may("listApps"); err != nil {
 		return nil, err
 	}
@@ -123,13 +125,13 @@ func (s *Service) listApps(
 
 // joinLive brings saved applications up to date, if they still match. While the disk is full nothing can change, so they are.
 func (s *Service) joinLive(
-	ctx context.Context, by *Caller, saved []record.App, filter record.AppFilter, addLive func(*cluster.State, *Standing),
-) ([]Standing, error) {
-	live, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (map[ids.App]*Standing, error) {
-		live := map[ids.App]*Standing{}
+	ctx context.Context, by *Caller, saved []record.App, filter record.AppFilter, addLive func(*cluster.State, *App),
+) ([]App, error) {
+	live, err := engine.Call(ctx, s.Engine, func(state *cluster.State) (map[ids.App]*App, error) {
+		live := map[ids.App]*App{}
 		for i := range saved {
 			if view, err := state.App(saved[i].ID); err == nil && filter.Admits(view.Heading()) {
-				live[view.ID] = &Standing{AppView: view}
+				live[view.ID] = &App{AppView: view}
 				addLive(state, live[view.ID])
 			}
 		}
@@ -138,7 +140,7 @@ func (s *Service) joinLive(
 	if err != nil && !refusal.IsDiskFull(err) {
 		return nil, err
 	}
-	apps := make([]Standing, len(saved))
+	apps := make([]App, len(saved))
 	for i := range saved {
 		if apps[i].App = saved[i]; live[saved[i].ID] != nil {
 			apps[i] = *live[saved[i].ID]

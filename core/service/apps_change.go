@@ -100,5 +100,7 @@ func (s *Service) changeApp(ctx context.Context, by *Caller, operation string, i
 	if err != nil {
 		return App{}, err
 	}
-	return s.accounted(view.For(by.person()))
+	app := App{AppView: view.For(by.person())}
+	err = s.account(&app)
+	return app, err
 }

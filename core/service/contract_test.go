@@ -35,7 +35,8 @@ func TestRolesAreTheContracts(t *testing.T) {
 // The service here has no parts, so a method that goes to work for a caller panics.
 func TestEveryOperationRefusesEveryOtherRoleBeforeItDoesAnything(t *testing.T) {
 	operationOf := map[string]string{
-		"getstanding": "getApp", "liststandings": "listApps", "countapps": "listApps", "rehearse": "checkAsk", "measurelisted": "listContainers",
+		"getstanding": "getApp", "liststandings": "listApps", "countapps": "listApps", "countunendedapps": "listApps",
+		"rehearse": "checkAsk", "measurelisted": "listContainers",
 		"getcensus": "getCluster", "listqueueusers": "listQueues", "applyconfigfile": "applyConfig", "beginsession": "createSignInLink",
 	}
 	for operation := range rolesOf {

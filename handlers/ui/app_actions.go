@@ -25,7 +25,7 @@ func retryOf(v *visit, app api.App) (*api.App, error) {
 	if !app.Settled || app.FinalStatus == api.FinalStatusSUCCEEDED {
 		return nil, nil
 	}
-	later := api.ListAppsParams{User: &app.User, Name: &app.Name, Since: &app.EndedAt, Limit: new(appsPerPage)}
+	later := api.ListAppsParams{User: &app.User, Name: &app.Name, Since: &app.EndedAt, NewerThan: &app.ID, Limit: new(appsPerPage)}
 	list, err := client.Decode[api.AppList](v.api.ListApps(v.ctx, &later))
 	if at := slices.IndexFunc(list.Apps, func(other api.App) bool { return other.RetryOf == app.ID }); at >= 0 {
 		return &list.Apps[at], nil

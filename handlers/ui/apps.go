@@ -23,23 +23,25 @@ var appColumns = []column[api.App]{
 	{"Submitted", "number", func(a, b api.App) int { return a.SubmittedAt.Compare(b.SubmittedAt) }},
 }
 
+var unendedStates = []api.AppState{api.AppStateSUBMITTED, api.AppStateACCEPTED, api.AppStateRUNNING}
+
 // briefAppHeadings are for the overview.
 var briefAppHeadings = []heading{{label: "Name"}, {label: "State"}, {label: "Progress"}, {label: "Submitted", class: "number"}}
 
 func appsPage(v *visit) (page, error) {
 	filter := appSearch(v)
-	live, err := readLiveApps(v, filter)
+	counts, err := v.countUnended(filter)
 	if err != nil {
 		return page{}, err
 	}
 	var apps table[api.App]
 	switch state := v.query.Get("state"); state {
-	case "running":
-		apps = tableOf(v, appColumns, live.running, appsPerPage)
-		apps.noteCut(live.isWhole)
-	case "waiting":
-		apps = tableOf(v, appColumns, live.waiting, appsPerPage)
-		apps.noteCut(live.isWhole)
+	case "running", "waiting":
+		filter.State = &unendedStates
+		unended, isWhole, unread := v.apps(filter).scan(maxScanned)
+		isOther := func(a api.App) bool { return (a.Standing() == string(api.AppStateRUNNING)) != (state == "running") }
+		apps, err = tableOf(v, appColumns, slices.DeleteFunc(unended, isOther), appsPerPage), unread
+		apps.noteCut(isWhole)
 	default:
 		if slices.Contains([]string{"succeeded", "failed", "killed"}, state) {
 			filter.FinalStatus = new(api.FinalStatus(strings.ToUpper(state)))
@@ -48,8 +50,8 @@ func appsPage(v *visit) (page, error) {
 	}
 	states := []option{
 		{"", "All"},
-		{"running", "Running (" + live.count(live.running) + ")"},
-		{"waiting", "Waiting (" + live.count(live.waiting) + ")"},
+		{"running", "Running (" + count(counts.Running) + ")"},
+		{"waiting", "Waiting (" + count(counts.Waiting) + ")"},
 		{"succeeded", "Succeeded"},
 		{"failed", "Failed"},
 		{"killed", "Killed"},
@@ -57,19 +59,13 @@ func appsPage(v *visit) (page, error) {
 	return page{title: "Applications", section: "/ui/apps", body: appsView(v, states, apps)}, err
 }
 
-// appFilter is the API's, and a whole id.
-type appFilter struct {
-	api.ListAppsParams
-	id api.AppID
-}
-
 // appSearch takes an id, a number as the list shows it, or else a part of a name.
-func appSearch(v *visit) appFilter {
-	filter := appFilter{ListAppsParams: api.ListAppsParams{UserContains: v.text("user"), Queue: v.text("queue")}}
+func appSearch(v *visit) api.ListAppsParams {
+	filter := api.ListAppsParams{UserContains: v.text("user"), Queue: v.text("queue")}
 	text := api.OrZero(v.text("q"))
 	digits, isMarked := strings.CutPrefix(text, "#")
-	if id, err := ids.ParseApp(text); err == nil {
-		filter.id, filter.KnownAs = id.String(), new(strconv.FormatInt(id.Seq, 10))
+	if _, err := ids.ParseApp(text); err == nil {
+		filter.KnownAs = &text
 	} else if _, err := strconv.ParseUint(digits, 10, 63); err == nil && isMarked {
 		filter.KnownAs = &digits
 	} else {
@@ -78,39 +74,18 @@ func appSearch(v *visit) appFilter {
 	return filter
 }
 
-func (v *visit) apps(filter appFilter) source[api.App] {
+func (v *visit) apps(filter api.ListAppsParams) source[api.App] {
 	return func(mark *api.Page, limit int) ([]api.App, string, error) {
 		filter.Page, filter.Limit = mark, &limit
-		list, err := client.Decode[api.AppList](v.api.ListApps(v.ctx, &filter.ListAppsParams))
-		return slices.DeleteFunc(list.Apps, func(a api.App) bool { return filter.id != "" && a.ID != filter.id }), list.NextPage, err
+		list, err := client.Decode[api.AppList](v.api.ListApps(v.ctx, &filter))
+		return list.Apps, list.NextPage, err
 	}
 }
 
-// liveApps are those that have not ended, newest first, sorted by what their badges say. Every page counts them from here.
-type liveApps struct {
-	running, waiting []api.App
-	isWhole          bool
-}
-
-func readLiveApps(v *visit, filter appFilter) (live liveApps, _ error) {
-	filter.State = &[]api.AppState{api.AppStateSUBMITTED, api.AppStateACCEPTED, api.AppStateRUNNING}
-	apps, isWhole, err := v.apps(filter).scan(maxScanned)
-	for _, app := range apps {
-		if app.Standing() == string(api.AppStateRUNNING) {
-			live.running = append(live.running, app)
-		} else {
-			live.waiting = append(live.waiting, app)
-		}
-	}
-	live.isWhole = isWhole
-	return live, err
-}
-
-func (l liveApps) count(some []api.App) string {
-	if !l.isWhole {
-		return count(len(some)) + "+"
-	}
-	return count(len(some))
+func (v *visit) countUnended(filter api.ListAppsParams) (api.AppCounts, error) {
+	filter.State, filter.Limit, filter.Count = &unendedStates, new(1), new(true)
+	list, err := client.Decode[api.AppList](v.api.ListApps(v.ctx, &filter))
+	return api.OrZero(list.Counts), err
 }
 
 // A band is one stretch of a progress bar.

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net/http"
 	"time"
@@ -54,6 +55,27 @@ func (c caller) serve(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.NoBody
 	}
 	c.api.ServeHTTP(w, r)
+}
+
+type deliveryKey struct{}
+
+// Deliver hands a reply as it is to the page that awaits it, if one does. The page may reorder a list, but changes no item.
+func Deliver[T any](ctx context.Context, reply *T) bool {
+	into, isAwaited := ctx.Value(deliveryKey{}).(**T)
+	if isAwaited {
+		*into = reply
+	}
+	return isAwaited
+}
+
+// delivered is [client.Decode] for a long list, which would spend most of a page's time becoming JSON and being read back.
+func delivered[T any](v *visit, call func(context.Context) (*http.Response, error)) (T, error) {
+	var reply *T
+	response, err := call(context.WithValue(v.ctx, deliveryKey{}, &reply))
+	if err != nil || reply == nil {
+		return client.Decode[T](response, err)
+	}
+	return *reply, nil
 }
 
 // recorder keeps a reply in memory. The API's streams need it to flush and to take a deadline.

@@ -26,22 +26,23 @@ type failedTask struct {
 
 func (f failedTask) lastTry() api.Container { return f.tries[len(f.tries)-1] }
 
-func (d *appDetail) readFailures(v *visit) error {
+func (d *appDetail) readFailures(v *visit) (err error) {
 	indexes := batch.FirstTasks(d.tasks.ranges[failed], maxFailuresShown)
 	var inputs map[int]string
 	if d.job != nil && d.job.EachLine && len(indexes) > 0 {
 		inputs = v.site.inputs.read(v, d, indexes)
 	}
+	wanted := indexes
+	if picked := v.number("task"); picked != nil {
+		wanted = append([]int{*picked}, indexes...)
+	}
+	d.tries, err = v.triesOf(d.ID, wanted...)
 	for _, index := range indexes {
-		tries, err := v.tries(d.ID, index)
-		if err != nil {
-			return err
-		}
-		if len(tries) > 0 {
+		if tries := d.tries[index]; len(tries) > 0 {
 			d.failures = append(d.failures, failedTask{index, inputs[index], tries})
 		}
 	}
-	return nil
+	return err
 }
 
 // inputCache spares each update of a page from reading a job's whole list. One list is read at a time.

@@ -27,7 +27,7 @@ type rackCells struct {
 }
 
 // newHeatMap draws nodes that are sorted by rack.
-func newHeatMap(v *visit, nodes []api.Node) heatMap {
+func newHeatMap(v *visit, nodes []*api.Node) heatMap {
 	heat := heatMap{shown: v.zoom(len(nodes)), total: len(nodes)}
 	var racks []span
 	for i := heat.shown.start; i < heat.shown.end; i++ {
@@ -53,7 +53,7 @@ func newHeatMap(v *visit, nodes []api.Node) heatMap {
 }
 
 // heatCell shows the mean load of some nodes, unless one of them needs attention.
-func heatCell(v *visit, all []api.Node, part span) cell {
+func heatCell(v *visit, all []*api.Node, part span) cell {
 	nodes, by := all[part.start:part.end], kind(v.query.Get("by"))
 	load, worst := 0.0, api.NodeStateRUNNING
 	for _, n := range nodes {
@@ -76,10 +76,10 @@ func heatCell(v *visit, all []api.Node, part span) cell {
 func heatTone(level int) string { return "heat-" + strconv.Itoa(level) }
 
 // loadOf is the share of one resource that is in use or, with none named, of the fullest.
-func loadOf(n api.Node, by kind) float64 {
+func loadOf(n *api.Node, by kind) float64 {
 	capacity := api.Total(n.Resources)
 	if by == "" {
-		by = mostUsed(n.Used, capacity)
+		return fullest(n.Used, capacity)
 	}
 	return by.share(n.Used, capacity)
 }

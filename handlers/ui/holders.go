@@ -108,8 +108,9 @@ func holdersOnNodes(v *visit, group api.Activity, short kind) (h holders, err er
 }
 
 func holdersAmong(v *visit, filter api.ListAppsParams, short kind) (h holders, _ error) {
-	live, err := readLiveApps(v, appFilter{ListAppsParams: filter})
-	for _, app := range slices.Concat(live.running, live.waiting) {
+	filter.State = &unendedStates
+	unended, _, err := v.apps(filter).scan(maxScanned)
+	for _, app := range unended {
 		if short.of(app.Used) > 0 {
 			h.list = append(h.list, holder{App: app, holds: app.Used, containers: app.Containers})
 		}

@@ -51,7 +51,7 @@ func nodeView(v *visit, n api.Node, tenants table[tenant], activity api.Activity
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = nodeBadges(n).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = nodeBadges(&n).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -2,11 +2,12 @@ package ui
 
 import (
 	"cmp"
+	"context"
+	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
-	"github.com/bobbin-cluster/bobbin/clients/client"
 )
 
 const (
@@ -18,22 +19,22 @@ const (
 type nodeSurvey struct {
 	states  []option
 	heat    heatMap
-	table   table[api.Node]
+	table   table[*api.Node]
 	isWhole bool
 }
 
 func nodesPage(v *visit) (page, error) {
 	nodes, isWhole, err := v.nodes().scan(maxNodes)
 	if text := strings.ToLower(api.OrZero(v.text("q"))); text != "" {
-		nodes = slices.DeleteFunc(nodes, func(n api.Node) bool {
+		nodes = slices.DeleteFunc(nodes, func(n *api.Node) bool {
 			return !strings.Contains(strings.ToLower(n.Name+"\n"+n.Rack+"\n"+n.Partition), text)
 		})
 	}
 	survey := nodeSurvey{states: nodeFilters(nodes), isWhole: isWhole}
 	if state := v.text("state"); state != nil {
-		nodes = slices.DeleteFunc(nodes, func(n api.Node) bool { return !slices.Contains(statesOf(n), api.NodeState(*state)) })
+		nodes = slices.DeleteFunc(nodes, func(n *api.Node) bool { return !slices.Contains(statesOf(n), api.NodeState(*state)) })
 	}
-	slices.SortFunc(nodes, func(a, b api.Node) int {
+	slices.SortFunc(nodes, func(a, b *api.Node) int {
 		if a.Rack != b.Rack {
 			return cmp.Or(compareText(a.Rack, b.Rack), cmp.Compare(a.Rack, b.Rack))
 		}
@@ -44,27 +45,34 @@ func nodesPage(v *visit) (page, error) {
 	return page{title: "Nodes", section: "/ui/nodes", body: nodesView(v, &survey)}, err
 }
 
-func (v *visit) nodes() source[api.Node] {
-	return func(mark *api.Page, limit int) ([]api.Node, string, error) {
-		list, err := client.Decode[api.NodeList](v.api.ListNodes(v.ctx, &api.ListNodesParams{Page: mark, Limit: &limit}))
-		return list.Nodes, list.NextPage, err
+// nodes gives pointers, since the page moves every node about as it filters and sorts.
+func (v *visit) nodes() source[*api.Node] {
+	return func(mark *api.Page, limit int) ([]*api.Node, string, error) {
+		list, err := delivered[api.NodeList](v, func(ctx context.Context) (*http.Response, error) {
+			return v.api.ListNodes(ctx, &api.ListNodesParams{Page: mark, Limit: &limit})
+		})
+		nodes := make([]*api.Node, len(list.Nodes))
+		for i := range nodes {
+			nodes[i] = &list.Nodes[i]
+		}
+		return nodes, list.NextPage, err
 	}
 }
 
-func nodeColumns(capacity api.Total) []column[api.Node] {
-	columns := []column[api.Node]{
-		{"Node", "", byText(func(n api.Node) string { return n.Name })},
-		{"State", "", byText(func(n api.Node) string { return stateName(string(statesOf(n)[0])) })},
-		{"Rack", "", byText(func(n api.Node) string { return n.Rack })},
+func nodeColumns(capacity api.Total) []column[*api.Node] {
+	columns := []column[*api.Node]{
+		{"Node", "", byText(func(n *api.Node) string { return n.Name })},
+		{"State", "", byText(func(n *api.Node) string { return stateName(string(statesOf(n)[0])) })},
+		{"Rack", "", byText(func(n *api.Node) string { return n.Rack })},
 	}
 	for _, k := range mainKinds(capacity) {
-		columns = append(columns, column[api.Node]{k.label(), "", byAmount(func(n api.Node) float64 { return loadOf(n, k) })})
+		columns = append(columns, column[*api.Node]{k.label(), "", byAmount(func(n *api.Node) float64 { return loadOf(n, k) })})
 	}
-	return append(columns, column[api.Node]{"Containers", "number", byAmount(func(n api.Node) int { return n.Containers })})
+	return append(columns, column[*api.Node]{"Containers", "number", byAmount(func(n *api.Node) int { return n.Containers })})
 }
 
 // statesOf returns a node's state. One that is drained and then goes down has two: it will still be drained when it is back.
-func statesOf(n api.Node) []api.NodeState {
+func statesOf(n *api.Node) []api.NodeState {
 	if n.Drained && (n.State == api.NodeStateLOST || n.State == api.NodeStateSHUTDOWN) {
 		return []api.NodeState{api.NodeStateDECOMMISSIONED, n.State}
 	}
@@ -72,7 +80,7 @@ func statesOf(n api.Node) []api.NodeState {
 }
 
 // nodeFilters offers each state that some node is in, with its count.
-func nodeFilters(nodes []api.Node) []option {
+func nodeFilters(nodes []*api.Node) []option {
 	counts := map[api.NodeState]int{}
 	for _, n := range nodes {
 		for _, state := range statesOf(n) {

@@ -255,7 +255,7 @@ func heatView(v *visit, heat heatMap) templ.Component {
 	})
 }
 
-func nodeTable(nodes table[api.Node], kinds []kind) templ.Component {
+func nodeTable(nodes table[*api.Node], kinds []kind) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -402,7 +402,7 @@ func nodeTable(nodes table[api.Node], kinds []kind) templ.Component {
 	})
 }
 
-func nodeBadges(n api.Node) templ.Component {
+func nodeBadges(n *api.Node) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -93,11 +93,27 @@ func TestAJobWithNothingRunningShowsAsWaiting(t *testing.T) {
 	j := w.startJob(w.admin, "report", "")
 	must[api.AllocateReply](t)(j.master.Allocate(t.Context(), api.AllocateRequest{Asks: []api.Ask{{ID: "large", Count: 1, Resources: api.Resources{MemoryMiB: 1 << 20, Vcores: 1}}}}))
 	b := w.signIn(w.admin)
+	countsAgreeWithLists := func(running, waiting int) {
+		t.Helper()
+		for state, want := range map[string]int{"running": running, "waiting": waiting} {
+			page := b.read("/ui/apps?state=" + state)
+			assert.Equal(t, want, strings.Count(page, `<tr id="application_`), state)
+			assert.Contains(t, strings.ToLower(page), fmt.Sprintf("%s (%d)", state, want))
+			assert.Contains(t, b.read("/ui/"), fmt.Sprintf("<strong>%d</strong> %s", want, state))
+		}
+	}
 	assert.NotContains(t, b.read("/ui/apps"), ">Waiting<")
+	countsAgreeWithLists(1, 0)
+	must[api.App](t)(w.admin.UpdateApp(t.Context(), j.app, api.AppUpdate{Held: new(true)}))
+	countsAgreeWithLists(0, 1)
+	must[api.App](t)(w.admin.UpdateApp(t.Context(), j.app, api.AppUpdate{Held: new(false)}))
 	must[api.HeartbeatReply](t)(j.node.Heartbeat(t.Context(), "worker", api.Heartbeat{
 		Containers: []api.ContainerReport{{ID: j.container, State: api.ContainerReportStateCOMPLETED}},
 	}))
 	assert.Contains(t, b.read("/ui/apps"), ">Waiting<")
+	w.addApps(w.admin, 1)
+	countsAgreeWithLists(0, 2)
+	assert.Contains(t, b.read("/ui/apps?q=shard"), "Waiting (1)")
 }
 
 // follow returns the address of the first link in a page whose tag matches a pattern.
@@ -139,7 +155,7 @@ func TestApplicationsAreSearchedAndPaged(t *testing.T) {
 	b := w.signIn(w.admin)
 	rows := func(path string) int { return strings.Count(b.read(path), `<tr id="application_`) }
 	for query, want := range map[string]int{
-		"": 50, "q=repo": 1, "q=+" + j.app: 1, "user=NALY": 1, "q=%231": 1, "state=failed": 1, "state=running": 0, "queue=nowhere": 0, "q=shard-5&state=waiting": 11,
+		"": 50, "q=repo": 1, "q=+" + j.app: 1, "q=application_1_0001": 0, "user=NALY": 1, "q=%231": 1, "state=failed": 1, "state=running": 0, "queue=nowhere": 0, "q=shard-5&state=waiting": 11,
 	} {
 		assert.Equal(t, want, rows("/ui/apps?"+query), query)
 	}

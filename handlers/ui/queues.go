@@ -2,11 +2,12 @@ package ui
 
 import (
 	"cmp"
+	"context"
+	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
-	"github.com/bobbin-cluster/bobbin/clients/client"
 	"github.com/bobbin-cluster/bobbin/handlers/wire"
 )
 
@@ -15,8 +16,12 @@ const (
 	maxUsersShown = 50
 )
 
+func (v *visit) queues() (api.QueueList, error) {
+	return delivered[api.QueueList](v, func(ctx context.Context) (*http.Response, error) { return v.api.ListQueues(ctx) })
+}
+
 func queuesPage(v *visit) (page, error) {
-	list, err := client.Decode[api.QueueList](v.api.ListQueues(v.ctx))
+	list, err := v.queues()
 	if err != nil {
 		return page{}, err
 	}
@@ -110,12 +115,25 @@ func mostUsed(used, capacity api.Total) kind {
 	return slices.MaxFunc(kindsIn(used), func(a, b kind) int { return cmp.Compare(a.share(used, capacity), b.share(used, capacity)) })
 }
 
+// fullest is the share of that resource that is in use.
+func fullest(used, capacity api.Total) float64 {
+	most := max(memoryKind.share(used, capacity), vcoresKind.share(used, capacity))
+	for name := range used.Custom {
+		most = max(most, kind(name).share(used, capacity))
+	}
+	return most
+}
+
 // busiestLeaves picks the queues for the overview, and keeps their order so that rows do not jump.
 func busiestLeaves(queues []api.Queue, capacity api.Total) []api.Queue {
-	leaves := slices.DeleteFunc(queues, func(q api.Queue) bool { return !q.Leaf })
-	load := func(q api.Queue) float64 { return mostUsed(q.Used, capacity).share(q.Used, capacity) }
-	slices.SortStableFunc(leaves, func(a, b api.Queue) int { return cmp.Compare(load(b), load(a)) })
-	leaves = leaves[:min(len(leaves), overviewRows)]
+	var leaves []api.Queue
+	load := func(q api.Queue) float64 { return fullest(q.Used, capacity) }
+	for _, q := range queues {
+		if q.Leaf && (len(leaves) < overviewRows || load(q) > load(leaves[overviewRows-1])) {
+			leaves = append(leaves[:min(len(leaves), overviewRows-1)], q)
+			slices.SortStableFunc(leaves, func(a, b api.Queue) int { return cmp.Compare(load(b), load(a)) })
+		}
+	}
 	slices.SortFunc(leaves, func(a, b api.Queue) int { return compareText(a.Path, b.Path) })
 	return leaves
 }

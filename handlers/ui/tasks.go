@@ -150,7 +150,20 @@ func (v *visit) taskLink(task int) string {
 
 // tries returns a task's containers, oldest first.
 func (v *visit) tries(app api.AppID, task int) ([]api.Container, error) {
-	tries, _, err := v.containers(app, api.ListContainersParams{Task: &task})(nil, rowsPerCall)
+	tries, err := v.triesOf(app, task)
+	return tries[task], err
+}
+
+// triesOf asks for several tasks together, since each search passes over all of the job's containers.
+func (v *visit) triesOf(app api.AppID, tasks ...int) (map[int][]api.Container, error) {
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	containers, _, err := v.containers(app, api.ListContainersParams{Tasks: &tasks}).scan(len(tasks) * rowsPerCall)
+	tries := map[int][]api.Container{}
+	for _, c := range containers {
+		tries[*c.Task] = append(tries[*c.Task], c)
+	}
 	return tries, err
 }
 

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -96,10 +95,11 @@ func remedy(w explain.Wait) *api.Remedy {
 }
 
 func partitions(byName map[string]scheduler.QueueAmounts) (list []api.QueuePartition) {
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		p := partition(byName[name])
+	for name, amounts := range byName {
+		p := partition(amounts)
 		p.Name = name
 		list = append(list, p)
 	}
+	slices.SortFunc(list, func(a, b api.QueuePartition) int { return cmp.Compare(a.Name, b.Name) })
 	return list
 }

@@ -44,7 +44,7 @@ type appInfo struct {
 	ClusterUsage      float64 `json:"clusterUsagePercentage"`
 }
 
-func (c *call) describeApp(a service.Standing) appInfo {
+func (c *call) describeApp(a service.App) appInfo {
 	id, used := a.ID.String(), held(a.Used)
 	info := appInfo{
 		ID: id, User: a.User, Name: a.Name, Queue: a.Queue, State: a.State, FinalStatus: a.FinalStatus, Progress: 100 * a.Progress,

@@ -45,8 +45,8 @@ func (s *server) listApps(c *call) error {
 }
 
 // standings yields up to limit matches, newest first.
-func (s *server) standings(c *call, filter record.AppFilter, limit int64) iter.Seq2[service.Standing, error] {
-	return paged(func(last service.Standing) ([]service.Standing, error) {
+func (s *server) standings(c *call, filter record.AppFilter, limit int64) iter.Seq2[service.App, error] {
+	return paged(func(last service.App) ([]service.App, error) {
 		size := min(limit, pageSize)
 		limit -= size
 		return s.service.ListStandings(c.Context(), c.by, last.ID, int(size), filter)

@@ -113,7 +113,7 @@ func completedKey(c *record.Container) []byte {
 // mayPass reports whether the container with this completedKey could pass the filter.
 func mayPass(key []byte, filter *record.ContainerFilter) bool {
 	mark := numberAt(key, 2)
-	return !filter.Uncompleted && (!filter.Failed || mark&1 == 1) && (filter.Task == nil || int64(*filter.Task) == mark>>1)
+	return !filter.Uncompleted && (!filter.Failed || mark&1 == 1) && (filter.Tasks == nil || slices.Contains(filter.Tasks, int(mark>>1)))
 }
 
 // stored is a pointer to a record of type T.

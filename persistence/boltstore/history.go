@@ -1,6 +1,7 @@
 package boltstore
 
 import (
+	"bytes"
 	"iter"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
@@ -66,21 +67,25 @@ func (s *Store) Apps(before ids.App, limit int, filter record.AppFilter) ([]reco
 	if filter.Unsettled {
 		index = unsettledTable
 	}
-	return read(s, func(t *txn) (apps []record.App, _ error) {
+	oldest := appKey(filter.NewerThan)
+	return read(s, func(t *txn) ([]record.App, error) {
 		var heading record.Heading
+		var keys [][]byte // so that the large records are made once, in their places
 		for key, value := range t.table(index).below(end) {
-			if len(apps) >= limit {
+			if len(keys) >= limit || bytes.Compare(key, oldest) <= 0 {
 				break
 			}
 			if err := decode(key, value, &heading); err != nil {
 				return nil, err
 			}
 			if filter.Admits(heading) {
-				app, err := ofApp[record.App](t, appsTable, heading.ID)
-				if err != nil {
-					return nil, err
-				}
-				apps = append(apps, app)
+				keys = append(keys, key)
+			}
+		}
+		apps := make([]record.App, len(keys))
+		for i, key := range keys {
+			if err := decode(key, t.table(appsTable).find(key), &apps[i]); err != nil {
+				return nil, err
 			}
 		}
 		return apps, nil

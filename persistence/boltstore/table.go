@@ -78,7 +78,7 @@ func (tb *table) has(key []byte) bool { return tb.find(key) != nil }
 
 // get reads the record whose key begins with prefix, and leaves into as it is when there is none.
 func (tb *table) get(prefix []byte, into msgp.Unmarshaler) (found bool, err error) {
-	key, value := tb.bucket.Cursor().Seek(prefix)
+	key, value := tb.finder.Seek(prefix)
 	if !bytes.HasPrefix(key, prefix) {
 		return false, nil
 	}

@@ -51,6 +51,8 @@ func pagesBackwards(t *testing.T, s *subject) {
 	}
 	assert.Equal(t, []int64{5, 1}, s.appSeqs(ids.App{}, 2, record.AppFilter{Unsettled: true}))
 	assert.Equal(t, []int64{1}, s.appSeqs(AppID(5), 2, record.AppFilter{Unsettled: true}))
+	assert.Equal(t, []int64{6, 5}, s.appSeqs(ids.App{}, 9, record.AppFilter{NewerThan: AppID(4)}))
+	assert.Equal(t, []int64{4}, s.appSeqs(AppID(5), 9, record.AppFilter{NewerThan: AppID(3)}))
 }
 
 func findsAppsByTheirLatestHeading(t *testing.T, s *subject) {
@@ -82,9 +84,10 @@ func filtersContainers(t *testing.T, s *subject) {
 			try(Completed(1, 3), nil, record.ReasonFailed), try(Completed(1, 4), new(0), record.ReasonPreempted),
 		},
 	})
-	assert.Equal(t, []int64{1, 4, 5}, s.containerSeqs(1, 0, 10, record.ContainerFilter{Task: new(0)}))
+	assert.Equal(t, []int64{1, 4, 5}, s.containerSeqs(1, 0, 10, record.ContainerFilter{Tasks: []int{0}}))
+	assert.Equal(t, []int64{1, 2, 4, 5}, s.containerSeqs(1, 0, 10, record.ContainerFilter{Tasks: []int{1, 0, 9}}))
 	assert.Equal(t, []int64{1, 3}, s.containerSeqs(1, 0, 10, record.ContainerFilter{Failed: true}))
-	assert.Equal(t, []int64{1}, s.containerSeqs(1, 0, 10, record.ContainerFilter{Failed: true, Task: new(0)}))
+	assert.Equal(t, []int64{1}, s.containerSeqs(1, 0, 10, record.ContainerFilter{Failed: true, Tasks: []int{0}}))
 	assert.Equal(t, []int64{5, 6}, s.containerSeqs(1, 0, 10, record.ContainerFilter{Uncompleted: true}))
 }
 

@@ -38,9 +38,9 @@ class Operations(Transport):
         """Submit an application."""
         return self._json("POST", "/v1/apps", query={"id": id}, header={"Idempotency-Key": idempotency_key}, json=body)
 
-    def list_apps(self, *, state: list[models.AppState] | None = None, final_status: models.FinalStatus | None = None, user: str | None = None, user_contains: str | None = None, queue: str | None = None, name: str | None = None, since: str | None = None, known_as: str | None = None, limit: int | None = None, page: str | None = None) -> models.AppList:
+    def list_apps(self, *, state: list[models.AppState] | None = None, final_status: models.FinalStatus | None = None, user: str | None = None, user_contains: str | None = None, queue: str | None = None, name: str | None = None, since: str | None = None, newer_than: models.AppID | None = None, known_as: str | None = None, count: bool | None = None, limit: int | None = None, page: str | None = None) -> models.AppList:
         """List applications, newest first."""
-        return self._json("GET", "/v1/apps", query={"state": state, "finalStatus": final_status, "user": user, "userContains": user_contains, "queue": queue, "name": name, "since": since, "knownAs": known_as, "limit": limit, "page": page})
+        return self._json("GET", "/v1/apps", query={"state": state, "finalStatus": final_status, "user": user, "userContains": user_contains, "queue": queue, "name": name, "since": since, "newerThan": newer_than, "knownAs": known_as, "count": count, "limit": limit, "page": page})
 
     def reserve_app_id(self) -> models.ReservedApp:
         """Reserve an id to submit under."""
@@ -78,9 +78,9 @@ class Operations(Transport):
         """Kill one task."""
         return self._json("POST", f"/v1/apps/{segment(id)}/tasks/{segment(task)}/kill")
 
-    def list_containers(self, id: models.AppID, *, state: models.ContainerState | None = None, task: models.TaskIndex | None = None, failed: bool | None = None, measure: bool | None = None, limit: int | None = None, page: str | None = None) -> models.ContainerList:
+    def list_containers(self, id: models.AppID, *, state: models.ContainerState | None = None, task: models.TaskIndex | None = None, tasks: list[models.TaskIndex] | None = None, failed: bool | None = None, measure: bool | None = None, limit: int | None = None, page: str | None = None) -> models.ContainerList:
         """List an application's containers, oldest first."""
-        return self._json("GET", f"/v1/apps/{segment(id)}/containers", query={"state": state, "task": task, "failed": failed, "measure": measure, "limit": limit, "page": page})
+        return self._json("GET", f"/v1/apps/{segment(id)}/containers", query={"state": state, "task": task, "tasks": tasks, "failed": failed, "measure": measure, "limit": limit, "page": page})
 
     def get_container(self, id: models.ContainerID) -> models.Container:
         """Read a container."""

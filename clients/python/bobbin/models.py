@@ -222,6 +222,14 @@ class Warning(TypedDict):
     task: NotRequired[TaskIndex]
 
 
+class AppCounts(TypedDict):
+    """The applications on all pages that have not ended."""
+
+    running: int
+    waiting: int
+    """Those that are not yet RUNNING, are held, or wait for containers and have none but their master's."""
+
+
 class Attempt(TypedDict):
     """One run of the master. Only the owner and administrators see the `host` and `port` that it registered."""
 
@@ -910,6 +918,7 @@ class App(TypedDict):
 class AppList(TypedDict):
     apps: list[App]
     nextPage: NotRequired[str]
+    counts: NotRequired[AppCounts]
 
 
 class NodeChange(TypedDict):

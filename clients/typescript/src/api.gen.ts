@@ -1784,6 +1784,13 @@ export interface components {
         AppList: {
             apps: components["schemas"]["App"][];
             nextPage?: string;
+            counts?: components["schemas"]["AppCounts"];
+        };
+        /** @description The applications on all pages that have not ended. */
+        AppCounts: {
+            running: number;
+            /** @description Those that are not yet RUNNING, are held, or wait for containers and have none but their master's. */
+            waiting: number;
         };
         /** @description One run of the master. Only the owner and administrators see the `host` and `port` that it registered. */
         Attempt: {
@@ -3010,6 +3017,7 @@ export type App = components['schemas']['App'];
 export type Missing = components['schemas']['Missing'];
 export type Warning = components['schemas']['Warning'];
 export type AppList = components['schemas']['AppList'];
+export type AppCounts = components['schemas']['AppCounts'];
 export type Attempt = components['schemas']['Attempt'];
 export type TaskCounts = components['schemas']['TaskCounts'];
 export type Tasks = components['schemas']['Tasks'];
@@ -3278,11 +3286,15 @@ export interface operations {
                 name?: string;
                 /** @description Submitted at this time or later. */
                 since?: string;
+                /** @description Those that come before this one in the list. Unlike `since`, it spares the server a search of older history. */
+                newerThan?: components["schemas"]["AppID"];
                 /**
-                 * @description What a person would call it. A number finds those whose id ends in it, `last` finds the caller's
-                 *     newest, and anything else finds the caller's own of exactly that name.
+                 * @description What a person would call it. A number finds those whose id ends in it, an id finds its application,
+                 *     `last` finds the caller's newest, and anything else finds the caller's own of exactly that name.
                  */
                 knownAs?: string;
+                /** @description Add `counts`. */
+                count?: boolean;
                 /** @description The most items on the page. The default is 100. */
                 limit?: components["parameters"]["Limit"];
                 /** @description The `nextPage` of the page before. */
@@ -3526,6 +3538,8 @@ export interface operations {
                 state?: components["schemas"]["ContainerState"];
                 /** @description Every try of this task. */
                 task?: components["schemas"]["TaskIndex"];
+                /** @description Every try of these tasks, separated by commas, and of `task`. It costs what one task does. */
+                tasks?: components["schemas"]["TaskIndex"][];
                 /** @description Only those whose own command failed. */
                 failed?: boolean;
                 /** @description Add `measurements`, as `measureContainer` gives them. */
