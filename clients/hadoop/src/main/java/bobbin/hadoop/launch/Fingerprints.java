@@ -14,8 +14,6 @@ import org.apache.hadoop.fs.LocalFileSystem;
 
 /** Recognises a large file without reading it all. */
 final class Fingerprints {
-  private static final long WORTHWHILE_BYTES = 1 << 20;
-
   // The layout of a zip file's end record, and of an entry in its index.
   private static final int END_SIGNATURE = 0x06054b50;
   private static final int END_BYTES = 22;
@@ -31,13 +29,10 @@ final class Fingerprints {
 
   private Fingerprints() {}
 
-  /** Returns a hash that changes with the content, or nothing for a file that is as quickly read. */
-  static Optional<String> of(FileSystem fs, FileStatus file, boolean isArchive) throws IOException {
-    if (file.getLen() < WORTHWHILE_BYTES) {
-      return Optional.empty();
-    }
+  /** Returns a hash that changes with the content. */
+  static String of(FileSystem fs, FileStatus file, boolean isArchive) throws IOException {
     Optional<String> entries = isArchive ? ofZipEntries(fs, file) : Optional.empty();
-    return entries.isPresent() ? entries : Optional.of(ofStatus(fs, file));
+    return entries.isPresent() ? entries.get() : ofStatus(fs, file);
   }
 
   private static String ofStatus(FileSystem fs, FileStatus file) throws IOException {

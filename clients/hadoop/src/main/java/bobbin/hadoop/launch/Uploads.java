@@ -23,6 +23,8 @@ import org.apache.hadoop.fs.Path;
 final class Uploads {
   private static final int LARGEST_PIECE = 8 << 20;
   private static final int SMALLEST_PIECE = 64 << 10;
+  /** A smaller file is as quickly read as recognised. */
+  private static final int SMALL_FILE = 1 << 20;
   private static final int MAX_RESTARTS = 10;
   /** The server keeps a file for longer than this after it was last asked about. */
   private static final Duration SURELY_KEPT = Duration.ofMinutes(1);
@@ -50,14 +52,19 @@ final class Uploads {
   String put(FileSystem fs, FileStatus file, boolean isArchive) throws IOException {
     // Containers are started side by side, and should not each upload what they all need.
     synchronized (locks.computeIfAbsent(file.getPath(), path -> new Object())) {
-      Optional<String> fingerprint = Fingerprints.of(fs, file, isArchive);
-      Optional<String> earlier = fingerprint.flatMap(known::get);
+      if (file.getLen() < SMALL_FILE) {
+        try (InputStream bytes = fs.open(file.getPath())) {
+          return put(bytes.readAllBytes());
+        }
+      }
+      String fingerprint = Fingerprints.of(fs, file, isArchive);
+      Optional<String> earlier = known.get(fingerprint);
       if (earlier.isPresent() && isStored(earlier.get())) {
         return earlier.get();
       }
       Content content = () -> fs.open(file.getPath());
       String hash = put(hash(content), content, file.getLen());
-      fingerprint.ifPresent(key -> known.put(key, hash));
+      known.put(fingerprint, hash);
       return hash;
     }
   }

@@ -34,7 +34,7 @@ class FingerprintsTest {
     }
     Files.setLastModifiedTime(file, FileTime.fromMillis(0));
     FileSystem fs = FileSystem.getLocal(new Configuration());
-    return Fingerprints.of(fs, fs.getFileStatus(new org.apache.hadoop.fs.Path(file.toUri())), isArchive).orElseThrow();
+    return Fingerprints.of(fs, fs.getFileStatus(new org.apache.hadoop.fs.Path(file.toUri())), isArchive);
   }
 
   @Test
