@@ -32,7 +32,6 @@ type appDetail struct {
 	activity   api.Activity
 	holders    holders
 	tasks      taskStates
-	tries      map[int][]api.Container // of the failed tasks that it lists, and of the one that the visitor picked
 	failures   []failedTask
 	timeline   table[api.Container]
 	log        *logPanel // nil while it has no container

@@ -31,7 +31,7 @@ func (d *appDetail) readOutput(v *visit) error {
 
 func (d *appDetail) pickedTask(v *visit) ([]api.Container, error) {
 	if task := v.number("task"); task != nil {
-		return d.tries[*task], nil
+		return v.tries(d.ID, *task)
 	}
 	return nil, nil
 }

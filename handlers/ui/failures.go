@@ -26,7 +26,7 @@ type failedTask struct {
 
 func (f failedTask) lastTry() api.Container { return f.tries[len(f.tries)-1] }
 
-func (d *appDetail) readFailures(v *visit) (err error) {
+func (d *appDetail) readFailures(v *visit) error {
 	indexes := batch.FirstTasks(d.tasks.ranges[failed], maxFailuresShown)
 	var inputs map[int]string
 	if d.job != nil && d.job.EachLine && len(indexes) > 0 {
@@ -36,9 +36,9 @@ func (d *appDetail) readFailures(v *visit) (err error) {
 	if picked := v.number("task"); picked != nil {
 		wanted = append([]int{*picked}, indexes...)
 	}
-	d.tries, err = v.triesOf(d.ID, wanted...)
+	err := v.readTries(d.ID, wanted...)
 	for _, index := range indexes {
-		if tries := d.tries[index]; len(tries) > 0 {
+		if tries := v.triesByTask[index]; len(tries) > 0 {
 			d.failures = append(d.failures, failedTask{index, inputs[index], tries})
 		}
 	}

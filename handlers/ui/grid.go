@@ -2,6 +2,7 @@ package ui
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )
@@ -26,7 +27,11 @@ func (v *visit) zoom(size int) span {
 }
 
 func (v *visit) zoomLink(part span) string {
-	return v.link("from", strconv.Itoa(part.start), "to", strconv.Itoa(part.end), "page", "")
+	if v.zoomPrefix == "" {
+		path, query, _ := strings.Cut(v.link("from", "", "to", "", "page", ""), "?")
+		v.zoomPrefix = path + "?" + strings.TrimPrefix(query+"&", "&")
+	}
+	return v.zoomPrefix + "from=" + strconv.Itoa(part.start) + "&to=" + strconv.Itoa(part.end)
 }
 
 // perCell is how many of the span's things one cell stands for.

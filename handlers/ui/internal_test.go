@@ -97,7 +97,7 @@ func TestOneFailureShowsAmongAMillionTasks(t *testing.T) {
 	states := newTaskStates(api.App{Tasks: api.TaskCounts{Total: 1_000_000}}, tasks)
 	gridAt := func(address string) []cell {
 		request := httptest.NewRequest(http.MethodGet, address, nil)
-		return states.cells(&visit{request: request, query: request.URL.Query()})
+		return states.cells(&visit{path: request.URL.Path, query: request.URL.Query()})
 	}
 	whole := gridAt("/app")
 	tones := map[string]int{}

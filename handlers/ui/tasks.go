@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -150,21 +151,21 @@ func (v *visit) taskLink(task int) string {
 
 // tries returns a task's containers, oldest first.
 func (v *visit) tries(app api.AppID, task int) ([]api.Container, error) {
-	tries, err := v.triesOf(app, task)
-	return tries[task], err
+	err := v.readTries(app, task)
+	return v.triesByTask[task], err
 }
 
-// triesOf asks for several tasks together, since each search passes over all of the job's containers.
-func (v *visit) triesOf(app api.AppID, tasks ...int) (map[int][]api.Container, error) {
+// readTries asks for tasks together and only once, since each search passes over all of the job's containers.
+func (v *visit) readTries(app api.AppID, tasks ...int) error {
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(task int) bool { return v.triesByTask[task] != nil })
 	if len(tasks) == 0 {
-		return nil, nil
+		return nil
 	}
 	containers, _, err := v.containers(app, api.ListContainersParams{Tasks: &tasks}).scan(len(tasks) * rowsPerCall)
-	tries := map[int][]api.Container{}
 	for _, c := range containers {
-		tries[*c.Task] = append(tries[*c.Task], c)
+		v.triesByTask[*c.Task] = append(v.triesByTask[*c.Task], c)
 	}
-	return tries, err
+	return err
 }
 
 func (s span) asSet() *taskset.Set {

@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -25,6 +26,10 @@ type visit struct {
 	caller    caller
 	api       *client.Client
 	cluster   api.Cluster
+
+	path        string                  // without the session's key
+	zoomPrefix  string                  // what the links of a grid's cells share, once one is made
+	triesByTask map[int][]api.Container // those read so far, of the one application that a page is about
 }
 
 // A page is what goes inside the layout.
@@ -43,6 +48,7 @@ func (s *Site) visit(serve func(http.ResponseWriter, *visit) error) http.Handler
 func (s *Site) serveSession(w http.ResponseWriter, r *http.Request, id string, serve func(http.ResponseWriter, *visit) error) {
 	token, err := s.sessions.Token(r, id)
 	v := &visit{site: s, sessionID: id, ctx: r.Context(), request: r, query: r.URL.Query(), caller: caller{s.api, token}}
+	v.path, v.triesByTask = sessionOf(r).plain(r.URL.Path), map[int][]api.Container{}
 	if v.api = v.caller.client(); err == nil {
 		v.cluster, err = client.Decode[api.Cluster](v.api.GetCluster(v.ctx))
 	}
@@ -134,7 +140,7 @@ func (v *visit) number(name string) *int {
 // link returns this page's address with other values for some parameters, given as name, value, name, value.
 // An empty value removes its parameter. The way back through a list goes with the page, unless it is given too.
 func (v *visit) link(changes ...string) string {
-	address, query := url.URL{Path: sessionOf(v.request).plain(v.request.URL.Path)}, v.request.URL.Query()
+	address, query := url.URL{Path: v.path}, maps.Clone(v.query)
 	for change := range slices.Chunk(changes, 2) {
 		if query.Del(change[0]); change[1] != "" {
 			query.Set(change[0], change[1])
