@@ -154,7 +154,7 @@ func TestPagesAreFetchedOnlyWhenNeeded(t *testing.T) {
 	c := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		calls.Add(1)
 		page, _ := strconv.Atoi(r.FormValue("page"))
-		list := api.AppList{Apps: []api.App{{Priority: 2 * page}, {Priority: 2*page + 1}}}
+		list := api.AppList{Apps: []api.App{{Priority: 2 * page, Tags: []string{strconv.Itoa(page)}}, {Priority: 2*page + 1, Held: page == 0}}}
 		if page < 2 {
 			list.NextPage = strconv.Itoa(page + 1)
 		}
@@ -169,7 +169,8 @@ func TestPagesAreFetchedOnlyWhenNeeded(t *testing.T) {
 	all, err := client.Collect(apps, 0)
 	require.NoError(t, err)
 	require.Len(t, all, 6)
-	assert.Equal(t, 5, all[5].Priority)
+	assert.Equal(t, api.App{Priority: 5}, all[5], "nothing is left of an earlier page")
+	assert.Equal(t, []string{"0"}, all[0].Tags, "a later page changes nothing that was yielded")
 }
 
 func TestAwaitSettledOutlastsAFailedCall(t *testing.T) {

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
 )
@@ -13,45 +14,50 @@ const largestPage = 1000
 // fetches a page only when it is needed, and ends at the first error.
 // The filter's Limit is the size of a page, which is by default the largest.
 func (c *Client) Apps(ctx context.Context, filter api.ListAppsParams) iter.Seq2[api.App, error] {
-	return paged(func(page *api.Page) ([]api.App, string, error) {
+	return paged(func(page *api.Page, room []api.App) ([]api.App, string, error) {
 		filter.Page, filter.Limit = page, pageSize(filter.Limit)
-		list, err := Decode[api.AppList](c.ListApps(ctx, &filter))
+		response, err := c.ListApps(ctx, &filter)
+		list, err := decodeOver(api.AppList{Apps: room}, response, err)
 		return list.Apps, list.NextPage, err
 	})
 }
 
 // Containers yields an application's containers that match, oldest first.
 func (c *Client) Containers(ctx context.Context, id api.AppID, filter api.ListContainersParams) iter.Seq2[api.Container, error] {
-	return paged(func(page *api.Page) ([]api.Container, string, error) {
+	return paged(func(page *api.Page, room []api.Container) ([]api.Container, string, error) {
 		filter.Page, filter.Limit = page, pageSize(filter.Limit)
-		list, err := Decode[api.ContainerList](c.ListContainers(ctx, id, &filter))
+		response, err := c.ListContainers(ctx, id, &filter)
+		list, err := decodeOver(api.ContainerList{Containers: room}, response, err)
 		return list.Containers, list.NextPage, err
 	})
 }
 
 // Nodes yields the nodes that match, by name.
 func (c *Client) Nodes(ctx context.Context, filter api.ListNodesParams) iter.Seq2[api.Node, error] {
-	return paged(func(page *api.Page) ([]api.Node, string, error) {
+	return paged(func(page *api.Page, room []api.Node) ([]api.Node, string, error) {
 		filter.Page, filter.Limit = page, pageSize(filter.Limit)
-		list, err := Decode[api.NodeList](c.ListNodes(ctx, &filter))
+		response, err := c.ListNodes(ctx, &filter)
+		list, err := decodeOver(api.NodeList{Nodes: room}, response, err)
 		return list.Nodes, list.NextPage, err
 	})
 }
 
 // Tokens yields the tokens that are good, by id.
 func (c *Client) Tokens(ctx context.Context, filter api.ListTokensParams) iter.Seq2[api.Token, error] {
-	return paged(func(page *api.Page) ([]api.Token, string, error) {
+	return paged(func(page *api.Page, room []api.Token) ([]api.Token, string, error) {
 		filter.Page, filter.Limit = page, pageSize(filter.Limit)
-		list, err := Decode[api.TokenList](c.ListTokens(ctx, &filter))
+		response, err := c.ListTokens(ctx, &filter)
+		list, err := decodeOver(api.TokenList{Tokens: room}, response, err)
 		return list.Tokens, list.NextPage, err
 	})
 }
 
 // Audit yields the audit log, newest first.
 func (c *Client) Audit(ctx context.Context, filter api.ListAuditParams) iter.Seq2[api.AuditEntry, error] {
-	return paged(func(page *api.Page) ([]api.AuditEntry, string, error) {
+	return paged(func(page *api.Page, room []api.AuditEntry) ([]api.AuditEntry, string, error) {
 		filter.Page, filter.Limit = page, pageSize(filter.Limit)
-		list, err := Decode[api.AuditList](c.ListAudit(ctx, &filter))
+		response, err := c.ListAudit(ctx, &filter)
+		list, err := decodeOver(api.AuditList{Entries: room}, response, err)
 		return list.Entries, list.NextPage, err
 	})
 }
@@ -62,6 +68,9 @@ func Collect[T any](list iter.Seq2[T, error], limit int) ([]T, error) {
 	for item, err := range list {
 		if err != nil {
 			return items, err
+		}
+		if len(items) == cap(items) {
+			items = slices.Grow(items, len(items)) // append would grow by a quarter, and copy each item five times
 		}
 		if items = append(items, item); len(items) == limit {
 			break
@@ -77,10 +86,11 @@ func pageSize(wanted *api.Limit) *api.Limit {
 	return wanted
 }
 
-func paged[T any](fetch func(page *api.Page) (items []T, next string, err error)) iter.Seq2[T, error] {
+// paged offers each page the room of the one before.
+func paged[T any](fetch func(page *api.Page, room []T) (items []T, next string, err error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for page := (*api.Page)(nil); ; {
-			items, next, err := fetch(page)
+		for page, room := (*api.Page)(nil), []T(nil); ; {
+			items, next, err := fetch(page, room)
 			if err != nil {
 				var none T
 				yield(none, err)
@@ -94,7 +104,8 @@ func paged[T any](fetch func(page *api.Page) (items []T, next string, err error)
 			if next == "" {
 				return
 			}
-			page = &next
+			clear(items) // or the decoder would write into the maps and slices that were yielded
+			page, room = &next, items[:0]
 		}
 	}
 }

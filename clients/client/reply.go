@@ -15,6 +15,11 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 // Decode reads the JSON reply of a call.
 func Decode[T any](response *http.Response, err error) (T, error) {
 	var value T
+	return decodeOver(value, response, err)
+}
+
+// decodeOver uses the room that value's slices have.
+func decodeOver[T any](value T, response *http.Response, err error) (T, error) {
 	if err != nil {
 		return value, err
 	}

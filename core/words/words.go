@@ -59,14 +59,14 @@ func Size(a resource.Amounts) string {
 	if a.IsZero() {
 		return ""
 	}
-	parts := []string{Memory(a.MemoryMiB), resource.FormatCount(a.MilliCores) + " " + resource.Vcores}
+	text := Memory(a.MemoryMiB) + ", " + resource.FormatCount(a.MilliCores) + " " + resource.Vcores
 	if a.MilliCores == resource.Unit {
-		parts[1] = "1 vcore"
+		text = strings.TrimSuffix(text, "s")
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Custom)) {
-		parts = append(parts, resource.FormatCount(a.Custom[name])+" "+name)
+		text += ", " + resource.FormatCount(a.Custom[name]) + " " + name
 	}
-	return strings.Join(parts, ", ")
+	return text
 }
 
 // FirstLine returns the first line that is not blank.

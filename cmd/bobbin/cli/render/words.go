@@ -43,6 +43,9 @@ func Meter(used, all float64) string {
 
 // Printable makes anyone's text safe for one line of a terminal, by spelling out what a terminal would obey.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var safe strings.Builder
 	for _, r := range text {
 		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
