@@ -31,18 +31,31 @@ func Everything() (v Vector) {
 	return v
 }
 
+// Every grant and release makes a dozen sums, and the compiler unrolls no loop. So Add and Sub name each dimension.
+var _ [8]int64 = Vector{}
+
 // Add adds w to v.
 func (v *Vector) Add(w *Vector) {
-	for d := range v {
-		v[d] += w[d]
-	}
+	v[0] += w[0]
+	v[1] += w[1]
+	v[2] += w[2]
+	v[3] += w[3]
+	v[4] += w[4]
+	v[5] += w[5]
+	v[6] += w[6]
+	v[7] += w[7]
 }
 
 // Sub takes w from v.
 func (v *Vector) Sub(w *Vector) {
-	for d := range v {
-		v[d] -= w[d]
-	}
+	v[0] -= w[0]
+	v[1] -= w[1]
+	v[2] -= w[2]
+	v[3] -= w[3]
+	v[4] -= w[4]
+	v[5] -= w[5]
+	v[6] -= w[6]
+	v[7] -= w[7]
 }
 
 // AddTimes adds n times w to v. n may be negative.

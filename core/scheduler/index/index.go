@@ -93,8 +93,8 @@ func (t *Tree[T]) Sum() Offer {
 // Put adds an item, or gives it a new key and offer.
 func (t *Tree[T]) Put(it *Item[T], key Key, offer Offer) {
 	if it.priority != 0 && it.staysPut(&key) {
-		it.key, it.own = key, offer
-		it.resumUpwards()
+		it.key = key
+		it.show(offer)
 		return
 	}
 	t.Remove(it)
@@ -113,6 +113,19 @@ func (t *Tree[T]) Put(it *Item[T], key Key, offer Offer) {
 	*link, it.parent = it, parent
 	for it.parent != nil && it.priority > it.parent.priority {
 		t.rotateUp(it)
+	}
+}
+
+// show gives an item that is in a tree a new offer.
+func (it *Item[T]) show(offer Offer) {
+	it.own = offer
+	it.resumUpwards()
+}
+
+// begin is show for an item that has offered nothing. No sum can fall then, so no sibling need be read.
+func (it *Item[T]) begin(offer Offer) {
+	for it.own = offer; it != nil && it.sum.with(offer) != it.sum; it = it.parent {
+		it.sum = it.sum.with(offer)
 	}
 }
 

@@ -17,7 +17,7 @@ type Shelves[T any] struct {
 type shelf[T any] struct {
 	first, last *Member[T] // the one that has been here longest comes first
 	offer       Offer
-	item        Item[*shelf[T]]
+	item        Item[*shelf[T]] // offers nothing while the shelf is empty
 }
 
 // Member is a place on at most one shelf.
@@ -37,7 +37,7 @@ func (s *Shelves[T]) Put(m *Member[T], offer Offer) {
 	m.shelf, m.prev = to, to.last
 	if to.last == nil {
 		to.first = m
-		s.file(to, offer)
+		to.item.begin(offer)
 	} else {
 		to.last.next = m
 	}
@@ -64,7 +64,7 @@ func (s *Shelves[T]) Remove(m *Member[T]) {
 	m.shelf, m.prev, m.next = nil, nil, nil
 	s.members--
 	if from.first == nil {
-		s.file(from, Offer{})
+		from.item.show(Offer{})
 	}
 }
 
@@ -86,12 +86,6 @@ func firstOn[T any](it *Item[*shelf[T]]) *Member[T] {
 	return it.Value.first
 }
 
-// file has a shelf show an offer: its own, or none while it is empty.
-func (s *Shelves[T]) file(sh *shelf[T], shown Offer) {
-	o := sh.offer
-	s.tree.Put(&sh.item, Key{int64(o.C), int64(o.B), int64(o.A), int64(o.Mask)}, shown)
-}
-
 func (s *Shelves[T]) shelfFor(o Offer) *shelf[T] {
 	packed := [2]uint64{uint64(o.A)<<32 | uint64(o.B), uint64(o.C)<<32 | o.Mask}
 	if sh := s.byOffer[packed]; sh != nil {
@@ -110,5 +104,6 @@ func (s *Shelves[T]) shelfFor(o Offer) *shelf[T] {
 	}
 	sh := &shelf[T]{offer: o}
 	sh.item.Value, s.byOffer[packed] = sh, sh
+	s.tree.Put(&sh.item, Key{int64(o.C), int64(o.B), int64(o.A), int64(o.Mask)}, Offer{})
 	return sh
 }

@@ -21,7 +21,7 @@ const (
 // Its usage is the sum of the allocations below it, and of the reservations that are charged to it.
 // An allocation counts in the partition that was asked for, even on a node that is borrowed from another.
 type Account struct {
-	// What every grant and release touches comes first.
+	// What every grant and release touches comes first, in as few cache lines as it fits in.
 	Parent                *Account
 	turn                  int64 // when it arrived, or last gained or lost a container
 	firstDirty, nextDirty *Account
@@ -29,23 +29,26 @@ type Account struct {
 	dirty                 bool // it is on its parent's list of children to file again
 	// The shapes that are known to pass its max, and the master share. The line leaves them out here.
 	AtMax, AtMasterShare uint64
-	*queues.Entitlement
-	recent *recentUse // of a queue or a user, once it has held anything
+	queues.Terms                    // a copy of its entitlement's
+	recent               *recentUse // of a queue or a user, once it has held anything
+	Partition            *Partition
+	App                  *App
+	serial               int64
+
+	Children index.Tree[*Account] // those below which a class waits, in order
+	Classes  index.Tree[*Class]   // in place of Children, in an application's account
+	item     index.Item[*Account]
 	Usage
 
-	Children  index.Tree[*Account] // those below which a class waits, in order
-	Classes   index.Tree[*Class]   // in place of Children, in an application's account
-	serial    int64
-	Partition *Partition
-	Queue     *queues.Queue // its own, or the one that it is in
-	App       *App
-	item      index.Item[*Account]
-
+	*queues.Entitlement
+	Queue       *queues.Queue       // its own, or the one that it is in
 	LongRunning vector              // the part of Used that a reservation has waited for in vain
 	Users       map[string]*Account // in a queue's account
 	user        string              // in a user's account
 	members     int                 // applications, in a user's account
 }
+
+func (a *Account) entitle(e *queues.Entitlement) { a.Entitlement, a.Terms = e, e.Terms }
 
 // Usage is an account's totals.
 type Usage struct {
@@ -94,7 +97,7 @@ func Covers(entitled, size *vector) bool {
 }
 
 // noEntitlement is that of every application.
-var noEntitlement = queues.Entitlement{Weight: 1}
+var noEntitlement = queues.Entitlement{Terms: queues.Terms{Weight: 1}}
 
 // accountIn returns the application's account in a partition, opening it if need be.
 func (a *App) accountIn(p *Partition) *Account {
@@ -103,7 +106,8 @@ func (a *App) accountIn(p *Partition) *Account {
 			return own
 		}
 	}
-	own := &Account{Kind: AppAccount, serial: a.Serial, turn: a.Serial, Partition: p, App: a, Entitlement: &noEntitlement}
+	own := &Account{Kind: AppAccount, serial: a.Serial, turn: a.Serial, Partition: p, App: a}
+	own.entitle(&noEntitlement)
 	own.item.Value, a.Accounts = own, append(a.Accounts, own)
 	own.findParent()
 	if a.State != Draft {

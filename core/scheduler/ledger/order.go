@@ -50,7 +50,7 @@ func (a *Account) queueKey(o queues.Ordering, u *Usage, app *Account) index.Key 
 			tier = belowGuarantee
 		}
 	}
-	rank := ^int64(a.Queue.Spec.Priority)
+	rank := ^int64(a.Priority)
 	switch {
 	case o == queues.ByAge:
 		return index.Key{tier, rank, app.App.rank(), app.serial, a.serial}

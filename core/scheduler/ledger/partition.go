@@ -72,7 +72,8 @@ func (p *Partition) AccountOf(q *queues.Queue) *Account {
 	}
 	p.Entitle()
 	siblings := p.divider().Children(a.Parent.Entitlement, append(slices.Clip(q.Parent.Children), q))
-	a.Entitlement, a.serial, a.turn = siblings[len(siblings)-1], p.ledger.serial+1, p.ledger.serial+1
+	a.entitle(siblings[len(siblings)-1])
+	a.serial, a.turn = p.ledger.serial+1, p.ledger.serial+1
 	return a
 }
 
@@ -83,7 +84,8 @@ func (p *Partition) UserAccount(q *queues.Queue, name string) *Account {
 		return user
 	}
 	user := &Account{Kind: UserAccount, Parent: leaf, Partition: p, Queue: q, serial: p.ledger.serial + 1}
-	user.item.Value, user.Entitlement = user, p.divider().User(q, leaf.Entitlement, p.ledger.Config.Users[name])
+	user.item.Value = user
+	user.entitle(p.divider().User(q, leaf.Entitlement, p.ledger.Config.Users[name]))
 	user.recall(name)
 	return user
 }
@@ -118,18 +120,19 @@ func (p *Partition) Entitle() {
 	for _, source := range p.Sources {
 		reach.Add(&source.Nodes.Total)
 	}
-	p.Root.Entitlement = p.divider().Root(p.Root.Queue, p.Nodes.Total, reach)
+	p.Root.entitle(p.divider().Root(p.Root.Queue, p.Nodes.Total, reach))
 	p.entitleBelow(p.Root)
 }
 
 func (p *Partition) entitleBelow(parent *Account) {
 	for i, e := range p.divider().Children(parent.Entitlement, parent.Queue.Children) {
 		a := p.AccountOf(parent.Queue.Children[i])
-		a.Entitlement, p.HasGuarantees = e, p.HasGuarantees || e.Stated
+		a.entitle(e)
+		p.HasGuarantees = p.HasGuarantees || e.Stated
 		p.entitleBelow(a)
 	}
 	for name, user := range parent.Users {
-		user.Entitlement = p.divider().User(parent.Queue, parent.Entitlement, p.ledger.Config.Users[name])
+		user.entitle(p.divider().User(parent.Queue, parent.Entitlement, p.ledger.Config.Users[name]))
 	}
 }
 

@@ -24,11 +24,11 @@ type useKey struct{ partition, queue, user string }
 
 // recentUse is the past of one queue or user. It outlives the account.
 type recentUse struct {
-	sum     useSum
 	upTo    record.Time // the sum has all that was held until then
-	account *Account    // nil while there is none
 	usedAt  record.Time // when it last held anything, or began to
 	unsaved bool
+	sum     useSum
+	account *Account // nil while there is none
 	useKey
 }
 

@@ -13,19 +13,25 @@ import (
 // Siblings' guarantees never add up to more than their parent has, and no ceiling is above its parent's.
 // All but FairShare follow from the configuration and the nodes alone, so working them out decides nothing.
 type Entitlement struct {
+	Terms
+	Guarantee resource.Vector
+	Max       resource.Vector  // Unlimited where nothing is stated
+	OwnMax    *resource.Vector // what a user's maxPerQueue adds to Max, if there is one
+	Ceiling   resource.Vector  // the most that it could have: Max, its parent's ceiling and the partition's size
+	Protected resource.Vector  // the guarantee as preemption sees it: Unlimited in what a stated one leaves out
+	Steady    resource.Vector  // its fair share if every queue were busy
+	FairShare resource.Vector  // among those that are busy
+}
+
+// Terms is the part of an entitlement that every grant reads.
+type Terms struct {
 	Ordering   Ordering // of its children
 	Limited    bool     // Max says something
 	Guaranteed bool     // Guarantee is not zero
 	Stated     bool     // the configuration states it, so it can be preempted for
 	ofUser     bool
 	Weight     float64
-	Guarantee  resource.Vector
-	Max        resource.Vector  // Unlimited where nothing is stated
-	OwnMax     *resource.Vector // what a user's maxPerQueue adds to Max, if there is one
-	Ceiling    resource.Vector  // the most that it could have: Max, its parent's ceiling and the partition's size
-	Protected  resource.Vector  // the guarantee as preemption sees it: Unlimited in what a stated one leaves out
-	Steady     resource.Vector  // its fair share if every queue were busy
-	FairShare  resource.Vector  // among those that are busy
+	Priority   int // of a queue
 }
 
 // Ordering is how a queue or a user ranks its children. It is all that the policies differ in, besides entitlements.
@@ -141,11 +147,11 @@ func (v Divider) ShareFairly(parent *Entitlement, busy []*Entitlement) {
 // alone works out all that a queue does not share with its siblings.
 func (v Divider) alone(q *Queue, above *resource.Vector) *Entitlement {
 	if !q.Spec.MayUse(v.Partition) {
-		return &Entitlement{Ordering: q.ordering(), Limited: true}
+		return &Entitlement{Terms: Terms{Ordering: q.ordering(), Limited: true, Priority: q.Spec.Priority}}
 	}
 	stated := q.Spec.EntitlementIn(v.Partition)
 	e := v.limitedTo(stated.Max, above)
-	e.Ordering, e.Weight = q.ordering(), *cmp.Or(stated.Weight, new(1.0))
+	e.Ordering, e.Weight, e.Priority = q.ordering(), *cmp.Or(stated.Weight, new(1.0)), q.Spec.Priority
 	return e
 }
 
