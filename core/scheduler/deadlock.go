@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -120,17 +121,19 @@ func (s *Scheduler) breakDeadlock() {
 }
 
 // stalledMasters returns those of stalled applications: the highest priority first, then the oldest.
-func (s *Scheduler) stalledMasters() (idle []*Allocation) {
-	for al := range s.ledger.Masters {
-		if !al.Releasing && checks.OnlyWaits(al.Class.App) {
-			idle = append(idle, al)
+func (s *Scheduler) stalledMasters() (stalled []*Allocation) {
+	// Sorted in place, they stay nearly in order, which makes the next sort quick.
+	slices.SortFunc(s.ledger.Masters, func(a, b *Allocation) int {
+		return cmp.Or(ledger.CompareAge(a.Class.App, b.Class.App), cmp.Compare(a.Serial, b.Serial))
+	})
+	stalls := s.view.Stalls()
+	for _, al := range s.ledger.Masters {
+		if !al.Releasing && stalls.Has(al.Class.App) {
+			stalled = append(stalled, al)
 		}
 	}
-	slices.SortFunc(idle, func(a, b *Allocation) int { return ledger.CompareAge(a.Class.App, b.Class.App) })
-	stalls := s.view.Stalls()
-	idle = slices.DeleteFunc(idle, func(al *Allocation) bool { return !stalls.Has(al.Class.App) })
 	s.waker.repeatAt(deadlocks, stalls.ChangesAt)
-	return idle
+	return stalled
 }
 
 func (s *Scheduler) takeBack(masters []*Allocation, first *App) {

@@ -13,7 +13,7 @@ import (
 
 // place finds nodes for all of the class's next grant or for none of it, and leaves its allocations in s.placed.
 func (s *Scheduler) place(c *ledger.Class) bool {
-	if c.Gang && !partitionHasRoom(c) {
+	if (c.Gang || c.Reservation != nil) && !partitionHasRoom(c) {
 		return false
 	}
 	for len(s.placed) < c.Batch() {
@@ -27,7 +27,7 @@ func (s *Scheduler) place(c *ledger.Class) bool {
 	return true
 }
 
-// partitionHasRoom is a quick test that a gang is worth trying.
+// partitionHasRoom is a quick test that a gang, or the many nodes that a class may have reserved, are worth trying.
 func partitionHasRoom(c *ledger.Class) bool {
 	return new(c.LeastFree()).Fits(new(ledger.FreeIn(c.Sources())))
 }
@@ -139,13 +139,12 @@ func firstAvailable(c *ledger.Class, d index.Direction, accept func(*Node) bool)
 
 // firstReserved returns the first accepted node that has free room for the class, and one of the chosen reservations of others.
 func firstReserved(v *checks.View, c *ledger.Class, chosen func(*ledger.Reservation) bool, accept func(*Node) bool) *Node {
-	fits := func(part *ledger.Part) bool { return c.Size.Fits(&part.Node.Free) }
 	for _, p := range v.Partitions {
 		for _, r := range p.Reservations {
-			if r.Class == c || !slices.ContainsFunc(r.Parts, fits) || !chosen(r) {
+			if r.Class == c || !chosen(r) {
 				continue
 			}
-			if i := slices.IndexFunc(r.Parts, func(part *ledger.Part) bool { return fits(part) && accept(part.Node) }); i >= 0 {
+			if i := slices.IndexFunc(r.Parts, func(part *ledger.Part) bool { return c.Size.Fits(&part.Node.Free) && accept(part.Node) }); i >= 0 {
 				return r.Parts[i].Node
 			}
 		}

@@ -51,30 +51,19 @@ func (v *View) Stalls() *Stalls {
 	return &Stalls{view: v, stalled: map[*ledger.App]bool{}, placeable: map[demand]*bounds{}}
 }
 
-// Has reports whether an application is stalled.
+// Has reports whether an application is stalled. One that runs a task or has room coming is not.
 func (s *Stalls) Has(a *ledger.App) bool {
-	if _, known := s.stalled[a]; !known && OnlyWaits(a) {
-		classes := a.WaitingClasses()
-		s.stalled[a] = !slices.ContainsFunc(classes, s.mayYetStart) && (slices.ContainsFunc(classes, s.fitsEmptyNodes) || s.waitsInVainForNodes(classes))
+	if a.State != ledger.Running || slices.ContainsFunc(a.Accounts, func(own *ledger.Account) bool { return own.TaskCount > 0 }) {
+		return false
+	}
+	classes := a.WaitingClasses()
+	if len(classes) == 0 || slices.ContainsFunc(classes, func(c *ledger.Class) bool { return c.Master || c.Reservation != nil }) {
+		return false
+	}
+	if _, known := s.stalled[a]; !known && !slices.ContainsFunc(classes, s.mayYetStart) {
+		s.stalled[a] = slices.ContainsFunc(classes, s.fitsEmptyNodes) || s.waitsInVainForNodes(classes)
 	}
 	return s.stalled[a]
-}
-
-// OnlyWaits reports whether the application asks for something, and neither runs a task nor has room coming.
-func OnlyWaits(a *ledger.App) bool {
-	waits := false
-	for _, own := range a.Accounts {
-		if own.TaskCount > 0 {
-			return false
-		}
-		for c := range own.Classes.All {
-			waits = true
-			if c.Master || c.Reservation != nil {
-				return false
-			}
-		}
-	}
-	return waits && a.State == ledger.Running
 }
 
 func (s *Stalls) fitsEmptyNodes(c *ledger.Class) bool {

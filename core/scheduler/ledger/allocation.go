@@ -151,9 +151,9 @@ func (al *Allocation) charge(sign int) {
 	c, l := al.Class, al.Class.Partition.ledger
 	c.Running, c.turn = c.Running+sign, l.NextSerial()
 	if c.Master && sign > 0 {
-		l.Masters[al] = struct{}{}
+		l.Masters = append(l.Masters, al)
 	} else if c.Master {
-		delete(l.Masters, al)
+		l.Masters = Without(l.Masters, al)
 	}
 	c.Account.accrueAbove()
 	for a := c.Account; a != nil; a = a.Parent {

@@ -34,7 +34,7 @@ type Ledger struct {
 	Nodes      map[string]*Node
 	Racks      map[string]*Rack
 	Apps       map[*App]struct{}
-	Masters    map[*Allocation]struct{}
+	Masters    []*Allocation
 	Tags       constraints.Tags
 	Pending    PendingApps
 
@@ -47,7 +47,7 @@ type Ledger struct {
 func New(cfg *config.Config) *Ledger {
 	l := &Ledger{
 		Config: cfg, Names: resource.NewNames(), Nodes: map[string]*Node{}, Racks: map[string]*Rack{},
-		Apps: map[*App]struct{}{}, Masters: map[*Allocation]struct{}{},
+		Apps: map[*App]struct{}{},
 	}
 	l.Pending.groupOf = map[pendingKind]*PendingGroup{}
 	l.recent.byKey = map[useKey]*recentUse{}
