@@ -24,8 +24,13 @@ func (j *Job) FirstTries(begun *taskset.Set) (ask api.Ask, possible bool) {
 	}
 	ask = j.Ask
 	ask.ID, ask.Count, ask.Launch = FirstTriesAsk, 0, new(j.Launch(0, 1, ""))
-	ask.Tasks, possible = gaps(begun, j.Tasks)
-	return ask, possible
+	ask.Tasks = nil
+	for r := range taskset.Below(j.Tasks).Without(begun).Ranges() {
+		if ask.Tasks = append(ask.Tasks, api.TaskRange{Start: r.Start, End: r.End}); len(ask.Tasks) > maxAskRanges {
+			return api.Ask{}, false
+		}
+	}
+	return ask, true
 }
 
 // FirstAsk returns what the server is to ask for before the master can. For a job whose
@@ -37,21 +42,4 @@ func (j *Job) FirstAsk() api.Ask {
 	}
 	ask.Count = min(cmp.Or(j.MaxParallel, maxUnwatched), maxUnwatched, j.ToRun())
 	return ask
-}
-
-// gaps returns the indexes below end that set lacks, unless they are too scattered for one ask.
-func gaps(set *taskset.Set, end int) (ranges []api.TaskRange, few bool) {
-	from := 0
-	for r := range set.Ranges() {
-		if r.Start > from {
-			ranges = append(ranges, api.TaskRange{Start: from, End: r.Start})
-		}
-		if from = r.End; len(ranges) == maxAskRanges {
-			return nil, false
-		}
-	}
-	if from < end {
-		ranges = append(ranges, api.TaskRange{Start: from, End: end})
-	}
-	return ranges, true
 }

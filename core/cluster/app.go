@@ -37,9 +37,7 @@ type app struct {
 	seenNodeEvent   int64 // the master has confirmed the node changes up to here
 	urgentNodeEvent int64 // the last change to a node on which it had a container
 
-	waitsFor   int    // applications in submission.After that have not settled
-	dependents []*app // applications that have this one in After
-	followers  []*app // those that have it in AfterAny or AfterEach
+	followers []*app // the applications that wait for this one in any way
 
 	masterTimer, leaseTimer, lifetimeTimer, beginTimer timers.Timer
 }
@@ -131,6 +129,10 @@ func (s *State) settleIfDone(a *app) {
 	s.changes.apps.add(a)
 	s.timers.Stop(&a.masterTimer)
 	s.scheduler.RemoveApp(a.scheduled)
+	// While it still counts as live, no skip that this causes can start a follower that is yet to be skipped.
+	for _, follower := range a.followers {
+		s.skipIfNeeded(follower, a.ID, a.FinalStatus)
+	}
 	delete(s.apps, a.ID)
 	s.stopAvoiding(a)
 	a.keep(-a.keptBytes)
@@ -139,8 +141,5 @@ func (s *State) settleIfDone(a *app) {
 	}
 	s.wake(SettledTopic(a.ID))
 	s.trimSoon()
-	for _, dependent := range a.dependents {
-		s.noteOutcome(dependent, a.ID, a.FinalStatus)
-	}
 	s.startFollowers(a)
 }

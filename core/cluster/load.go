@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/core/scheduler"
+	"github.com/bobbin-cluster/bobbin/core/timers"
 )
 
 // Load builds the state from what was saved, in a new epoch and with every timer
@@ -28,7 +29,7 @@ func Load(saved *record.Snapshot, now record.Time) (*State, error) {
 		return nil, fmt.Errorf("the stored configuration: %w", err)
 	}
 	s := &State{
-		now: now, loadedAt: now,
+		now: now, loadedAt: now, timers: timers.NewQueue(),
 		counters: nextEpoch(saved.Counters, now), lastSaved: saved.Counters, lastStoredEvent: saved.Counters.Event,
 		config: cfg, configTexts: saved.Config, credentials: keyring.Keyring(saved.Credentials), scheduler: sched,
 		apps: map[ids.App]*app{}, holdings: map[string]*holdings{},
@@ -219,12 +220,7 @@ func (s *State) resume() {
 			s.scheduler.Activate(a.scheduled)
 			continue
 		}
-		// Had one of those that settled not succeeded, this application would have ended with it.
-		outcomes := map[ids.App]record.FinalStatus{}
-		for _, id := range a.submission.After {
-			outcomes[id] = record.Succeeded
-		}
-		s.startWhenReady(a, outcomes)
+		s.startWhenReady(a, nil) // had one that it needs settled and not succeeded, it would have ended with it
 	}
 	s.Pardon(s.now)
 	s.shutGate()

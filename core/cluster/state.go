@@ -49,7 +49,7 @@ type State struct {
 	sinceLoad   AppTally
 
 	gate      gate
-	timers    timers.Queue
+	timers    *timers.Queue
 	trimTimer timers.Timer
 	untrimmed int         // records that have entered history since the last trim
 	nextRound record.Time // when the scheduler wants to run again, if ever

@@ -10,38 +10,27 @@ import (
 )
 
 // startWhenReady starts the first attempt, now or once the application has nothing more to wait for.
+// outcomes are those of the earlier applications that have settled.
 func (s *State) startWhenReady(a *app, outcomes map[ids.App]record.FinalStatus) {
 	sub := &a.submission
-	for _, id := range slices.Concat(sub.AfterAny, sub.AfterEach) {
-		if other := s.apps[id]; other != nil {
-			other.followers = append(other.followers, a)
-		}
-	}
 	if sub.BeginAt > s.now {
 		s.timers.Set(&a.beginTimer, sub.BeginAt, func() { s.startIfReady(a) })
 	}
-	a.waitsFor = len(sub.After)
-	for _, id := range sub.After {
+	for _, id := range sub.Earlier() {
 		if other := s.apps[id]; other != nil {
-			other.dependents = append(other.dependents, a)
-		} else {
-			s.noteOutcome(a, id, outcomes[id])
+			other.followers = append(other.followers, a)
+		} else if outcome, known := outcomes[id]; known {
+			s.skipIfNeeded(a, id, outcome)
 		}
 	}
 	s.startIfReady(a)
 }
 
-// noteOutcome tells a waiting application how one of those in its After has ended.
-func (s *State) noteOutcome(a *app, other ids.App, outcome record.FinalStatus) {
-	if a.State != record.AppSubmitted {
-		return
-	}
-	if outcome != record.Succeeded {
+// skipIfNeeded ends a waiting application if it needed another to succeed that has not.
+func (s *State) skipIfNeeded(a *app, other ids.App, outcome record.FinalStatus) {
+	if a.State == record.AppSubmitted && outcome != record.Succeeded && slices.Contains(a.submission.After, other) {
 		s.endApp(a, record.AppFailed, record.Failed, fmt.Sprintf("skipped: it waited for %s, which ended as %s", other, outcome))
-		return
 	}
-	a.waitsFor--
-	s.startIfReady(a)
 }
 
 // startFollowers follows an application's first success, and its settling.
@@ -55,8 +44,7 @@ func (s *State) startIfReady(a *app) {
 	if a.State != record.AppSubmitted {
 		return
 	}
-	// One of those in After may have settled, with its outcome yet to be noted.
-	if _, waits := s.whyNotReady(a); waits || a.waitsFor > 0 {
+	if _, waits := s.whyNotReady(a); waits {
 		return
 	}
 	s.timers.Stop(&a.beginTimer)

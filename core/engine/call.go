@@ -40,8 +40,9 @@ func (p *poll) stopTimer() {
 }
 
 // follow applies what the state says about parking the call.
-func (p *poll) follow(parking cluster.Parking) {
+func (p *poll) follow(parking cluster.Parking, err error) error {
 	p.wait, p.exclusive = min(p.wait, parking.Limit), !parking.Overtaken
+	return err
 }
 
 func (c *call) fail(err error) {
@@ -71,25 +72,32 @@ func (e *Engine) do(ctx context.Context, apply func(*cluster.State) error, p *po
 
 // Call runs a command or a read on the engine's goroutine, and returns its result
 // once all that it saw or changed is saved. The function must be quick and must not block.
-func Call[T any](ctx context.Context, e *Engine, command func(*cluster.State) (T, error)) (T, error) {
+func Call[T any](ctx context.Context, e *Engine, command func(*cluster.State) (T, error)) (none T, err error) {
 	var result T
-	err := e.do(ctx, func(s *cluster.State) (err error) {
-		result, err = command(s)
+	if err := e.do(ctx, into(&result, command), nil); err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+// park applies a command, and makes the reply once the poll has news or its time is up.
+func park[T any](ctx context.Context, e *Engine, p *poll, apply func(*cluster.State) error, reply func(*cluster.State) (T, error)) (none T, err error) {
+	var result T
+	p.reply = into(&result, reply)
+	if err := e.do(ctx, apply, p); err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+func into[T any](result *T, compute func(*cluster.State) (T, error)) func(*cluster.State) error {
+	return func(s *cluster.State) (err error) {
+		*result, err = compute(s)
 		return err
-	}, nil)
-	return resultUnless(err, &result)
+	}
 }
 
 // Do is Call for a command with no result.
 func (e *Engine) Do(ctx context.Context, command func(*cluster.State) error) error {
 	return e.do(ctx, command, nil)
-}
-
-// resultUnless does not touch the result of a call that failed: if its caller gave up, it may still be running.
-func resultUnless[T any](err error, result *T) (T, error) {
-	if err != nil {
-		var zero T
-		return zero, err
-	}
-	return *result, nil
 }

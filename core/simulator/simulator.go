@@ -53,7 +53,7 @@ type simulation struct {
 	now        record.Time
 	lastEvent  record.Time
 	endedAt    record.Time // when the last job ended
-	agenda     timers.Queue
+	agenda     *timers.Queue
 	jobs       []*job // in order of arrival, from the oldest that may be live
 	arrivals   []*trace.Job
 	zero       time.Duration // the submit time that origin stands for
@@ -100,7 +100,7 @@ func newSimulation(scenario Scenario) (*simulation, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &simulation{scenario: scenario, scheduler: core, cluster: c, tallies: map[string]*tally{}, now: origin, endedAt: origin}
+	s := &simulation{scenario: scenario, scheduler: core, cluster: c, tallies: map[string]*tally{}, agenda: timers.NewQueue(), now: origin, endedAt: origin}
 	s.addTallies()
 	return s, nil
 }

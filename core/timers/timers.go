@@ -2,8 +2,7 @@
 package timers
 
 import (
-	"cmp"
-	"container/heap"
+	"github.com/tidwall/btree"
 
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
@@ -12,78 +11,53 @@ import (
 type Timer struct {
 	at    record.Time
 	order uint64 // breaks ties, so that equal deadlines fire in the order they were set
-	place int    // one more than its index in the heap
-	fire  func()
+	fire  func() // nil while it is not set
 }
 
 // At returns the deadline that the timer was last set to.
 func (t *Timer) At() record.Time { return t.at }
 
-// Queue holds every timer that is set. The zero value is empty.
+// Queue holds every timer that is set.
 type Queue struct {
-	heap timerHeap
-	sets uint64
+	byDeadline *btree.BTreeG[*Timer]
+	sets       uint64
+}
+
+// NewQueue returns an empty one.
+func NewQueue() *Queue {
+	isSooner := func(a, b *Timer) bool { return a.at < b.at || a.at == b.at && a.order < b.order }
+	return &Queue{byDeadline: btree.NewBTreeGOptions(isSooner, btree.Options{NoLocks: true})}
 }
 
 // Set arms the timer, replacing its earlier deadline.
 func (q *Queue) Set(t *Timer, at record.Time, fire func()) {
+	q.Stop(t)
 	q.sets++
-	t.at, t.order, t.fire = at, q.sets, fire
-	if t.place == 0 {
-		heap.Push(&q.heap, t)
-	} else {
-		heap.Fix(&q.heap, t.place-1)
-	}
+	*t = Timer{at, q.sets, fire}
+	q.byDeadline.Set(t)
 }
 
 // Stop disarms the timer, if it is set.
 func (q *Queue) Stop(t *Timer) {
-	if t.place != 0 {
-		heap.Remove(&q.heap, t.place-1)
+	if t.fire != nil {
+		q.byDeadline.Delete(t)
+		t.fire = nil
 	}
 }
 
 // Next returns the earliest deadline, or 0.
 func (q *Queue) Next() record.Time {
-	if len(q.heap) == 0 {
-		return 0
+	if first, found := q.byDeadline.Min(); found {
+		return first.at
 	}
-	return q.heap[0].at
+	return 0
 }
 
 // FireDue runs all that is due by now, in order, including what that sets.
 func (q *Queue) FireDue(now record.Time) {
-	for len(q.heap) > 0 && q.heap[0].at <= now {
-		due := q.heap[0]
+	for due, found := q.byDeadline.Min(); found && due.at <= now; due, found = q.byDeadline.Min() {
+		fire := due.fire
 		q.Stop(due)
-		due.fire()
+		fire()
 	}
-}
-
-type timerHeap []*Timer
-
-func (h timerHeap) Len() int { return len(h) }
-
-func (h timerHeap) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(h[i].at, h[j].at), cmp.Compare(h[i].order, h[j].order)) < 0
-}
-
-func (h timerHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].place, h[j].place = i+1, j+1
-}
-
-func (h *timerHeap) Push(x any) {
-	t := x.(*Timer)
-	*h = append(*h, t)
-	t.place = len(*h)
-}
-
-func (h *timerHeap) Pop() any {
-	last := len(*h) - 1
-	t := (*h)[last]
-	(*h)[last] = nil
-	*h = (*h)[:last]
-	t.place = 0
-	return t
 }

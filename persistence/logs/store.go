@@ -17,6 +17,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/engine"
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/persistence/disk"
 	"github.com/bobbin-cluster/bobbin/persistence/shelf"
@@ -72,7 +73,7 @@ func Open(dir string, history engine.History, mirror shelf.Mirror, limits shelf.
 	s.mirror = mirror
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
-	s.workers.Go(func() { everyTick(ctx, s.tidy) })
+	s.workers.Go(func() { pause.Every(ctx, tidyEvery, s.tidy) })
 	s.workers.Go(func() { s.sweepWhenDue(ctx) })
 	return s, nil
 }
@@ -87,16 +88,6 @@ func newStore(dir string, history engine.History, limits shelf.Limits, log *slog
 		openedAt: time.Now(), journals: map[ids.App]*journal{}, sweepDue: make(chan struct{}, 1),
 		space: func() (int64, int64, error) { return disk.Space(dir) },
 	}, err
-}
-
-func everyTick(ctx context.Context, do func()) {
-	for tick := time.Tick(tidyEvery); ; do() {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 // Close writes what is waiting, and stops the store's goroutines.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/persistence/disk"
 )
 
@@ -20,7 +21,7 @@ const (
 // keepRepaired gives each peer a goroutine that makes its items the same as the leader's.
 func (m *Mirror) keepRepaired() {
 	isTended, tidied := map[string]bool{}, time.Now()
-	for m.pause(lookEvery) {
+	for pause.For(m.ctx, lookEvery) == nil {
 		if time.Since(tidied) > repairEvery {
 			m.forgetExpired()
 			tidied = time.Now()
@@ -32,14 +33,6 @@ func (m *Mirror) keepRepaired() {
 			}
 		}
 	}
-}
-
-func (m *Mirror) pause(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-m.ctx.Done():
-	}
-	return m.ctx.Err() == nil
 }
 
 func (m *Mirror) tend(member Peer) {
@@ -63,7 +56,7 @@ func (m *Mirror) tend(member Peer) {
 				p.isBehind.Store(true)
 			}
 		}
-		if !m.pause(repairPause) {
+		if pause.For(m.ctx, repairPause) != nil {
 			return
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/persistence/boltstore"
@@ -52,12 +53,7 @@ func (n *Node) AwaitTerm(ctx context.Context) (*Term, error) {
 
 // pause waits, and reports whether the term still lasts.
 func (t *Term) pause(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return t.node.raft.State() == raft.Leader // a server that is closed observes no change
-	case <-t.Lasts.Done():
-		return false
-	}
+	return pause.For(t.Lasts, d) == nil && t.node.raft.State() == raft.Leader // a server that is closed observes no change
 }
 
 // Save returns once a majority of the servers has the batch.

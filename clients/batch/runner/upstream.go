@@ -11,6 +11,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/core/taskset"
 )
 
@@ -65,13 +66,8 @@ func (r *runner) follow(ctx context.Context, app api.AppID, latest *atomic.Point
 			r.master.WakeAfter(0)
 			pauses.Reset()
 		}
-		if now.settled {
+		if now.settled || pause.For(ctx, pauses.NextBackOff()) != nil {
 			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }
