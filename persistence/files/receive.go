@@ -77,15 +77,20 @@ func (s *Store) resume(user string, id transferID, offset int64) (*transfer, err
 	case len(s.transfers[user]) >= maxTransfers:
 		return nil, refusal.Busy.New("too_many_uploads", "%s has %d unfinished uploads, which is the limit: try again later", user, maxTransfers)
 	}
-	t = &transfer{transferID: id, user: user, temp: filepath.Join(s.incoming, rand.Text()), hash: sha256.New()}
-	if old, err := os.Stat(id.path); err == nil {
-		t.replaces = disk.Footprint(old.Size())
-	}
+	t = &transfer{transferID: id, user: user, temp: filepath.Join(s.incoming, rand.Text()), hash: sha256.New(), replaces: footprintAt(id.path)}
 	if s.transfers[user] == nil {
 		s.transfers[user] = map[transferID]*transfer{}
 	}
 	s.transfers[user][id] = t
 	return t, nil
+}
+
+func footprintAt(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return disk.Footprint(info.Size())
 }
 
 func (s *Store) suspend(t *transfer) {
@@ -166,6 +171,7 @@ func (s *Store) install(t *transfer) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
+	t.replaces = footprintAt(t.path) // another transfer of the same file may have ended first
 	if err := os.Rename(t.temp, t.path); err != nil {
 		return err
 	}

@@ -83,6 +83,15 @@ func TestPiecesMayBeRepeatedOrCutButLeaveNoGap(t *testing.T) {
 	assert.Zero(t, w.arriving.total)
 }
 
+func TestAFileThatArrivesTwiceAtOnceCountsOnce(t *testing.T) {
+	w := newWorld(t)
+	require.NoError(t, w.Upload("ci", hashOf("same"), service.Piece{Upload: "slow", Content: strings.NewReader("sa")}))
+	w.upload("ci", "same", 0)
+	once := w.stored.total
+	require.NoError(t, w.Upload("ci", hashOf("same"), service.Piece{Upload: "slow", Offset: 2, Last: true, Content: strings.NewReader("me")}))
+	assert.Equal(t, once, w.stored.total)
+}
+
 func TestResultsMustMatchTheirHashAndAreCounted(t *testing.T) {
 	w := newWorld(t)
 	app := record.App{ID: storetest.AppID(1), Produced: record.Produced{Results: 1}}
