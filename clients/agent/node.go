@@ -51,20 +51,21 @@ type node struct {
 	spares     []workspace.Dirs
 	spareTimer *time.Timer
 
-	ctx                           context.Context
-	cancel                        context.CancelFunc
-	events                        chan func()
-	workers                       sync.WaitGroup
-	staging, collecting, removing chan struct{} // each bounds work on files
-	leaving                       bool
-	err                           error // ends the agent
+	ctx                          context.Context
+	cancel                       context.CancelFunc
+	events                       chan func()
+	workers                      sync.WaitGroup
+	staging, viewing, collecting turns
+	removing                     chan struct{} // bounds the removal of directories
+	leaving                      bool
+	err                          error // ends the agent
 }
 
 func newNode(config Config) *node {
 	const eventBuffer = 256
 	n := &node{
 		config: config, containers: map[string]*container{}, events: make(chan func(), eventBuffer),
-		staging: make(chan struct{}, maxTransfers), collecting: make(chan struct{}, maxTransfers), removing: make(chan struct{}, maxTransfers),
+		staging: newTurns(transferTurn), viewing: newTurns(viewTurn), collecting: newTurns(transferTurn), removing: make(chan struct{}, maxTransfers),
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.health.node, n.shared = n, workspace.NewShared(config.CacheMiB*contain.MiB)
@@ -77,20 +78,6 @@ func (n *node) post(event func()) {
 	select {
 	case n.events <- event:
 	case <-n.ctx.Done():
-	}
-}
-
-// inTurn does work once one of the slots is free. Work that takes long, as on a hung mount, goes on without its slot.
-func inTurn(ctx context.Context, slots chan struct{}, work func() error) error {
-	const longestTurn = 5 * time.Second
-	select {
-	case slots <- struct{}{}:
-		release := sync.OnceFunc(func() { <-slots })
-		defer release()
-		defer time.AfterFunc(longestTurn, release).Stop()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

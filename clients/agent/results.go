@@ -64,7 +64,12 @@ func (n *node) collectResults(c *container, status *supervisor.Status) {
 		return
 	}
 	h := handIn{node: n, container: c, status: status, hash: sha256.New()}
-	err := inTurn(n.ctx, n.collecting, func() error { return h.run(choice) })
+	err := n.collecting.take(n.ctx, func() error {
+		return errand.Persist(n.ctx, func() error { return h.run(choice) })
+	})
+	if h.notPutBack != nil && choice.KeepNew {
+		status.Note(h.notPutBack.Error() + "; such files go to its results")
+	}
 	if h.size > 0 || err != nil { // results that did not arrive then count as missing
 		status.Report.ResultsSha256 = h.sum()
 	}
@@ -86,6 +91,8 @@ type handIn struct {
 	status    *supervisor.Status
 	watch     *stallWatch
 
+	notPutBack error
+
 	// These describe the latest archive, as far as it has been packed.
 	size    int64
 	hash    hash.Hash
@@ -102,10 +109,7 @@ func (h *handIn) run(choice collect.Choice) error {
 		return h.explain(err)
 	}
 	defer files.Close()
-	if files.NotPutBack != nil && choice.KeepNew {
-		h.status.Note(files.NotPutBack.Error() + "; such files go to its results")
-	}
-	if !files.Anything {
+	if h.notPutBack = files.NotPutBack; !files.Anything {
 		return nil
 	}
 	return h.explain(h.sendWhatFits(files))

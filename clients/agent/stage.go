@@ -47,7 +47,7 @@ func (n *node) stage(ctx context.Context, order api.StartOrder, dirs workspace.D
 
 func (n *node) stageView(ctx context.Context, launch api.Launch, dirs workspace.Dirs, task *supervisor.Task) error {
 	var view *collect.View
-	err := inTurn(ctx, n.staging, func() (err error) {
+	err := n.viewing.take(ctx, func() (err error) {
 		view, err = n.errands.NewView(ctx, task.Command.Account, filepath.Join(dirs.Own, viewName), launch.Dir)
 		return err
 	})
@@ -70,7 +70,7 @@ func (n *node) stageFiles(ctx context.Context, order api.StartOrder, dirs worksp
 			return fmt.Errorf("cannot fetch it: %w", err)
 		}
 		defer content.Close()
-		return inTurn(ctx, n.staging, func() error { return into.Stage(ctx, owner, file, content, n.config.UnpackMiB*contain.MiB) })
+		return n.staging.take(ctx, func() error { return into.Stage(ctx, owner, file, content, n.config.UnpackMiB*contain.MiB) })
 	}
 	for _, file := range order.Launch.Files {
 		var err error

@@ -36,7 +36,7 @@ func (v *View) Copy() (dir string, err error) {
 	if _, err := os.Lstat(v.snapshotFile()); err == nil { // made for an earlier try at starting the command
 		return dir, nil
 	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil { // an earlier copy may have broken off
 		return "", err
 	}
 	for _, o := range originals {

@@ -3,8 +3,10 @@ package contain
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/opencontainers/cgroups"
 	"github.com/stretchr/testify/assert"
@@ -119,4 +121,25 @@ func TestV2MovesNoProcessButItsOwn(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, fmt.Sprint(os.Getpid()), readText(filepath.Join(own, daemonsGroup), "cgroup.procs"))
 	assert.Equal(t, "+memory +pids", readText(own, "cgroup.subtree_control"))
+}
+
+func TestV2TakesNoLeftOverWorkerForAStranger(t *testing.T) {
+	child := func(name string) *os.Process {
+		cmd := exec.Command("sh", "-c", "echo; read line")
+		cmd.Args[0] = name
+		_, err := cmd.StdinPipe()
+		require.NoError(t, err)
+		out, err := cmd.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, cmd.Start())
+		t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+		_, err = out.Read([]byte{0})
+		require.NoError(t, err)
+		return cmd.Process
+	}
+	assert.False(t, isStranger(child(WorkerName).Pid))
+	other := child("sh")
+	assert.True(t, isStranger(other.Pid))
+	require.NoError(t, other.Kill())
+	assert.Eventually(t, func() bool { return !isStranger(other.Pid) }, time.Minute, time.Millisecond)
 }

@@ -63,6 +63,9 @@ func isAlive(pid int) bool {
 	return err == nil && !slices.Contains(states, process.Zombie)
 }
 
+// WorkerName is what the agent calls the processes that work on users' directories for it.
+const WorkerName = "bobbin-errands"
+
 // Names returns the names of the processes' programs, sorted and each once.
 func Names(pids []int) (names []string) {
 	for _, pid := range pids {

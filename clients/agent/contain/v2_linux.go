@@ -115,7 +115,7 @@ func delegate(own string, controllers []string) (restore func() error, err error
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(residents, func(pid int) bool { return pid != os.Getpid() && pid != os.Getppid() }) {
+	if slices.ContainsFunc(residents, isStranger) {
 		return nil, fmt.Errorf("other processes share the cgroup %s", own)
 	}
 	if len(residents) == 0 {
@@ -133,6 +133,15 @@ func delegate(own string, controllers []string) (restore func() error, err error
 		return nil, errors.Join(err, restore())
 	}
 	return restore, nil
+}
+
+// isStranger reports whether a process is neither the agent, this supervisor, nor a worker that a hung mount keeps from ending.
+func isStranger(pid int) bool {
+	if pid == os.Getpid() || pid == os.Getppid() {
+		return false
+	}
+	args, err := handle(pid).CmdlineSlice()
+	return err != nil || isAlive(pid) && !slices.Contains(args, WorkerName) // one that has begun to end has no name
 }
 
 func switchControllers(dir, sign string, controllers []string) error {

@@ -6,7 +6,10 @@ package errand
 
 import (
 	"context"
+	"errors"
 	"io"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
@@ -14,18 +17,36 @@ import (
 
 // NewView is [collect.NewView] with the owner's rights.
 func (p *Pool) NewView(ctx context.Context, owner account.Account, home, dir string) (*collect.View, error) {
-	l := p.lease(ctx, owner, func() {})
-	defer l.Close()
-	done, err := l.call(request{Errand: newView, Home: home, Dir: dir})
+	done, err := p.run(ctx, owner, request{Errand: newView, Home: home, Dir: dir})
 	return done.View, err
 }
 
 // CopyView is [collect.View.Copy] with the owner's rights.
 func (p *Pool) CopyView(ctx context.Context, owner account.Account, view *collect.View) (dir string, err error) {
-	l := p.lease(ctx, owner, func() {})
-	defer l.Close()
-	done, err := l.call(request{Errand: copyView, View: view})
+	done, err := p.run(ctx, owner, request{Errand: copyView, View: view})
 	return done.Dir, err
+}
+
+func (p *Pool) run(ctx context.Context, owner account.Account, r request) (done reply, err error) {
+	err = Persist(ctx, func() (err error) {
+		l := p.lease(ctx, owner, func() {})
+		defer l.Close()
+		done, err = l.call(r)
+		return err
+	})
+	return done, err
+}
+
+// Persist repeats work whose worker was killed or could not start, for which no task is to blame.
+func Persist(ctx context.Context, work func() error) (err error) {
+	const tries = 10 // which take about half a minute
+	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
+		if err = work(); errors.Is(err, errWorker) {
+			return struct{}{}, err
+		}
+		return struct{}{}, nil
+	}, backoff.WithMaxTries(tries), backoff.WithMaxElapsedTime(0))
+	return err
 }
 
 // Selection is a [collect.Selection] that a worker holds until it is closed.
@@ -35,6 +56,7 @@ type Selection struct {
 }
 
 // Select is [collect.Select] with the owner's rights. The context bounds the packing too.
+// Its caller is to [Persist] in both.
 func (p *Pool) Select(ctx context.Context, owner account.Account, dir string, choice collect.Choice, answered func()) (*Selection, error) {
 	l := p.lease(ctx, owner, answered)
 	done, err := l.call(request{Errand: selectFiles, Dir: dir, Choice: choice})

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -68,6 +69,24 @@ func TestAnArchiveThatIsCutShortEndsInAnError(t *testing.T) {
 		}
 	}
 	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestWorkIsRepeatedWhenItsWorkerIsKilled(t *testing.T) {
+	tries := 0
+	err := errand.Persist(t.Context(), func() error {
+		archive := selectLarge(t.Context(), t).Pack(ample, ample)
+		if tries++; tries == 1 {
+			workers, err := (&process.Process{Pid: int32(os.Getpid())}).Children()
+			require.NoError(t, err)
+			for _, worker := range workers {
+				_ = worker.Kill() // those of earlier tests may have ended
+			}
+		}
+		_, err := io.ReadAll(archive)
+		return err
+	})
+	require.NoError(t, err)
+	assert.Equal(t, 2, tries)
 }
 
 // The agent tells a failing disk from a failing launch by the errno.

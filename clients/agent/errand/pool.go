@@ -13,11 +13,14 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/account"
+	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 	"github.com/bobbin-cluster/bobbin/clients/agent/spawn"
 )
 
 // idleLife is how long a worker waits for another errand. Starting one costs as much as several short tasks.
 const idleLife = 10 * time.Second
+
+var errWorker = errors.New("the agent's process for reading files has failed")
 
 // Pool starts workers as they are needed. Each runs one errand at a time, so a hung mount holds up no other.
 type Pool struct {
@@ -42,7 +45,7 @@ type process struct {
 
 func (p *Pool) start() (*process, error) {
 	cmd := exec.Command(spawn.OwnProgram(), p.args...)
-	cmd.Args[0], cmd.Dir = workerName, "/"
+	cmd.Args[0], cmd.Dir = contain.WorkerName, "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a Ctrl-C is for the agent, which still hands in results
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
@@ -142,5 +145,5 @@ func (l *lease) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return cmp.Or(l.ctx.Err(), fmt.Errorf("the agent's process for reading files has failed: %v", err)) //nolint:errorlint // see above
+	return cmp.Or(l.ctx.Err(), fmt.Errorf("%w: %v", errWorker, err)) //nolint:errorlint // see above
 }

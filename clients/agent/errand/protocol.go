@@ -9,9 +9,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
 )
 
-// A worker is the agent's own program under this name, so the two always agree on these messages.
-const workerName = "bobbin-errands"
-
 type errand int
 
 const (
@@ -21,6 +18,7 @@ const (
 	pack // the files that were selected last
 )
 
+// A worker is the agent's own program, on Linux even after its file is replaced, so messages have no versions.
 type request struct {
 	Errand      errand
 	Owner       account.Account

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/collect"
+	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 )
 
 const (
@@ -27,7 +28,7 @@ type worker struct {
 
 // RunIfWorker never returns in a worker. A program with a [Pool] calls it first.
 func RunIfWorker() {
-	if os.Args[0] != workerName {
+	if os.Args[0] != contain.WorkerName {
 		return
 	}
 	w := &worker{requests: make(chan request, 1), replies: gob.NewEncoder(os.Stdout)}
