@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -37,7 +38,7 @@ final class Uploads {
   private final KnownHashes known = new KnownHashes();
   private final Map<Path, Object> locks = new ConcurrentHashMap<>();
   private final Map<String, Instant> storedUntil = new ConcurrentHashMap<>();
-  private volatile int pieceSize = LARGEST_PIECE;
+  private final AtomicInteger pieceSize = new AtomicInteger(LARGEST_PIECE);
 
   Uploads(Api api) {
     this.api = api;
@@ -74,13 +75,14 @@ final class Uploads {
       return hash;
     }
     for (int restarts = 0; ; restarts++) {
+      int tried = (int) Math.min(pieceSize.get(), length + 1);
       try (InputStream bytes = content.open()) {
-        send(hash, bytes, length);
+        send(hash, bytes, new byte[tried]);
         storedUntil.put(hash, Instant.now().plus(SURELY_KEPT));
         return hash;
       } catch (Refusal e) {
-        if (e.status() == 413 && e.code().isEmpty() && pieceSize > SMALLEST_PIECE) {
-          pieceSize /= 2; // a proxy limits bodies
+        if (e.status() == 413 && e.code().isEmpty() && tried > SMALLEST_PIECE) {
+          pieceSize.accumulateAndGet(Math.max(tried / 2, SMALLEST_PIECE), Math::min); // a proxy limits bodies
         } else if (!e.code().equals("upload_gap") || restarts >= MAX_RESTARTS) {
           throw e;
         }
@@ -88,10 +90,9 @@ final class Uploads {
     }
   }
 
-  private void send(String hash, InputStream bytes, long length) throws IOException {
+  private void send(String hash, InputStream bytes, byte[] piece) throws IOException {
     Wire.UploadFilePieceQuery query = new Wire.UploadFilePieceQuery();
     query.upload = UUID.randomUUID().toString();
-    byte[] piece = new byte[(int) Math.min(pieceSize, length + 1)];
     while (!query.last) {
       int size = bytes.readNBytes(piece, 0, piece.length);
       query.last = size < piece.length;
