@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 	"github.com/bobbin-cluster/bobbin/clients/agent/layers"
 	"github.com/bobbin-cluster/bobbin/clients/agent/machine"
@@ -24,6 +22,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/clients/parallel"
 )
 
 const (
@@ -192,18 +191,14 @@ func (n *node) fetchLayers(ctx context.Context, order api.StartOrder, dirs works
 		return nil, err
 	}
 	trees := make([]string, len(hashes))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLayers)
-	for i, hash := range hashes {
+	err := parallel.Each(ctx, parallelLayers, hashes, func(ctx context.Context, i int, hash string) (err error) {
 		fetch := func() (io.ReadCloser, error) {
 			return client.Stream(n.server.bulk.DownloadFile(ctx, hash, &api.DownloadFileParams{Container: &order.ID}))
 		}
-		group.Go(func() (err error) {
-			if trees[i], err = persist(ctx, func() (string, error) { return n.images.layers.Get(ctx, order.User, hash, fetch) }); err != nil {
-				return fmt.Errorf("cannot unpack layer %d of its image (%.12s): %w", i+1, hash, err)
-			}
-			return nil
-		})
-	}
-	return trees, group.Wait()
+		if trees[i], err = persist(ctx, func() (string, error) { return n.images.layers.Get(ctx, order.User, hash, fetch) }); err != nil {
+			return fmt.Errorf("cannot unpack layer %d of its image (%.12s): %w", i+1, hash, err)
+		}
+		return nil
+	})
+	return trees, err
 }

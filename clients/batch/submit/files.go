@@ -16,12 +16,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/archive"
 	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/clients/parallel"
 	"github.com/bobbin-cluster/bobbin/clients/pieces"
 	"github.com/bobbin-cluster/bobbin/clients/scratch"
 )
@@ -149,17 +148,12 @@ func pack(to io.Writer, dir string) error {
 
 // Upload sends the files that the server does not have yet.
 func (d *Draft) Upload(ctx context.Context, c *client.Client) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelUploads)
-	for _, u := range d.uploads {
-		group.Go(func() error {
-			if err := u.ensure(ctx, c); err != nil {
-				return fmt.Errorf("uploading %s: %w", u.name, err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	return parallel.Each(ctx, parallelUploads, d.uploads, func(ctx context.Context, _ int, u upload) error {
+		if err := u.ensure(ctx, c); err != nil {
+			return fmt.Errorf("uploading %s: %w", u.name, err)
+		}
+		return nil
+	})
 }
 
 // ensure sends the content unless the server has it.

@@ -13,12 +13,11 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 	"github.com/bobbin-cluster/bobbin/clients/image"
+	"github.com/bobbin-cluster/bobbin/clients/parallel"
 	"github.com/bobbin-cluster/bobbin/clients/scratch"
 	"github.com/bobbin-cluster/bobbin/core/words"
 )
@@ -136,37 +135,28 @@ func UploadImage(ctx context.Context, c *client.Client, layers []image.Layer, sa
 		size += layer.Size
 	}
 	say(fmt.Sprintf("uploading %s of the image (%s)", words.Count(len(lacking), "layer"), words.Memory(size>>20+1)))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelUploads)
-	for _, layer := range lacking {
-		group.Go(func() error {
-			if err := uploadLayer(ctx, c, layer); err != nil {
-				return fmt.Errorf("uploading the image's layer %.12s: %w", layer.SHA256, err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	return parallel.Each(ctx, parallelUploads, lacking, func(ctx context.Context, _ int, layer image.Layer) error {
+		if err := uploadLayer(ctx, c, layer); err != nil {
+			return fmt.Errorf("uploading the image's layer %.12s: %w", layer.SHA256, err)
+		}
+		return nil
+	})
 }
 
-func lackingLayers(ctx context.Context, c *client.Client, layers []image.Layer) (map[string]image.Layer, error) {
+func lackingLayers(ctx context.Context, c *client.Client, layers []image.Layer) ([]image.Layer, error) {
 	var mu sync.Mutex
 	lacking := map[string]image.Layer{}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelUploads)
-	for _, layer := range layers {
-		group.Go(func() error {
-			err := client.Repeat(ctx, patience, func() error { return client.Done(c.TouchFile(ctx, layer.SHA256)) })
-			if client.Status(err) != http.StatusNotFound {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			lacking[layer.SHA256] = layer
-			return nil
-		})
-	}
-	return lacking, group.Wait()
+	err := parallel.Each(ctx, parallelUploads, layers, func(ctx context.Context, _ int, layer image.Layer) error {
+		err := client.Repeat(ctx, patience, func() error { return client.Done(c.TouchFile(ctx, layer.SHA256)) })
+		if client.Status(err) != http.StatusNotFound {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		lacking[layer.SHA256] = layer
+		return nil
+	})
+	return slices.Collect(maps.Values(lacking)), err
 }
 
 // uploadLayer goes by way of a file, since an upload may have to send a piece again.

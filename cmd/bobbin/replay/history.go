@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/client"
+	"github.com/bobbin-cluster/bobbin/clients/parallel"
 	"github.com/bobbin-cluster/bobbin/core/config"
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
@@ -73,15 +72,10 @@ func readWorkload(ctx context.Context, c *client.Client, from, to time.Time) (*t
 	workload := new(trace.Trace)
 	for batch := range slices.Chunk(apps, historyBatch) {
 		recorded := make([]trace.Recorded, len(batch))
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(historyReaders)
-		for i, app := range batch {
-			group.Go(func() (err error) {
-				recorded[i], err = readRecorded(ctx, c, app)
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		if err := parallel.Each(ctx, historyReaders, batch, func(ctx context.Context, i int, app api.App) (err error) {
+			recorded[i], err = readRecorded(ctx, c, app)
+			return err
+		}); err != nil {
 			return nil, err
 		}
 		for _, r := range recorded {

@@ -5,8 +5,7 @@ import (
 	"context"
 	"runtime"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/bobbin-cluster/bobbin/clients/parallel"
 	"github.com/bobbin-cluster/bobbin/core/config"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/simulator"
@@ -33,14 +32,10 @@ func (s Source) Run(ctx context.Context, nodes []record.Machine, scenarios []sim
 		scenarios = []simulator.Scenario{{Name: "defaults", Config: cfg}}
 	}
 	results := make([]*simulator.Result, len(scenarios))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, scenario := range scenarios {
+	err := parallel.Each(ctx, runtime.GOMAXPROCS(0), scenarios, func(ctx context.Context, i int, scenario simulator.Scenario) (err error) {
 		scenario.Nodes = nodes
-		group.Go(func() (err error) {
-			results[i], err = simulator.Run(ctx, s.Workload, scenario)
-			return err
-		})
-	}
-	return results, group.Wait()
+		results[i], err = simulator.Run(ctx, s.Workload, scenario)
+		return err
+	})
+	return results, err
 }
