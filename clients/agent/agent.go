@@ -149,7 +149,9 @@ func (n *node) open(ctx context.Context) (err error) {
 	n.server.saveToken()
 	registered.Cursor = max(registered.Cursor, n.link.Cursor)
 	n.beats.Registered(registered)
-	n.adopt()
+	for _, l := range n.links() { // with the containers that they had when the agent began
+		n.adoptFrom(l)
+	}
 	return nil
 }
 

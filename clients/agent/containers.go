@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/clients/agent/account"
 	"github.com/bobbin-cluster/bobbin/clients/agent/contain"
 	"github.com/bobbin-cluster/bobbin/clients/agent/supervisor"
 	"github.com/bobbin-cluster/bobbin/clients/agent/workspace"
@@ -40,12 +41,15 @@ type container struct {
 	link     *link             // to the supervisor that has been sent it
 	final    supervisor.Status // the supervisor's last word, once it is finishing
 	// ended passes the final status to the goroutine that follows the log files. It is nil until there is one.
-	ended    chan supervisor.Status
-	forwards forwards
+	ended      chan supervisor.Status
+	owner      account.Account // once its supervisor has told of it
+	running    context.Context // ends when its processes have
+	endRunning context.CancelFunc
 }
 
 func (n *node) track(id string) *container {
 	c := &container{report: heartbeat.Running(id), dirs: n.site.root.Dirs(id)}
+	c.running, c.endRunning = context.WithCancel(context.Background())
 	n.containers[id] = c
 	return c
 }
@@ -152,7 +156,7 @@ func (n *node) update(statuses []supervisor.Status) {
 		if n.heardOf(c); status.Completed() {
 			n.exited(c, status)
 		} else {
-			c.forwards.owner = status.Account
+			c.owner = status.Account
 			n.reportRunning(c, status)
 			n.follow(c, status)
 		}
@@ -162,7 +166,7 @@ func (n *node) update(statuses []supervisor.Status) {
 // exited completes a container at once if it has no files to send, as most short tasks have not.
 func (n *node) exited(c *container, status supervisor.Status) {
 	c.phase, c.final = finishing, status
-	c.forwards.end()
+	c.endRunning()
 	hasFiles := c.ended != nil
 	n.onDisk(func() { hasFiles = hasFiles || mayHaveResults(status, c.dirs) || c.dirs.HasLogs() }, func() {
 		if !hasFiles || c.phase == completed {
@@ -200,7 +204,7 @@ func (n *node) complete(c *container, report api.ContainerReport) {
 	}
 	report.Diagnostics = clip(report.Diagnostics)
 	c.phase, c.report = completed, report
-	c.forwards.end()
+	c.endRunning()
 	n.beats.Report(report)
 }
 

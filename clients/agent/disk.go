@@ -52,11 +52,7 @@ func (n *node) onDisk(work, then func()) {
 		*steps = append(*steps, diskStep{work, then})
 		return
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		work()
-	}()
+	done := inBackground(work)
 	if n.disk.late == 0 && closesWithin(done, briefWait) {
 		then()
 		return
@@ -77,6 +73,16 @@ func (n *node) onDisk(work, then func()) {
 			then()
 		})
 	}()
+}
+
+// inBackground starts work, and returns a channel that closes when it is done.
+func inBackground(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	return done
 }
 
 func closesWithin(done <-chan struct{}, limit time.Duration) bool {

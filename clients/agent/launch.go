@@ -48,8 +48,8 @@ func (n *node) taskOf(order api.StartOrder, place *site, owner account.Account) 
 		ID: order.ID, User: order.User, Dirs: dirs.All(), Command: command,
 		Grace: cmp.Or(time.Duration(launch.GraceMs)*time.Millisecond, n.config.StopGrace), Linger: n.config.Linger, Attached: order.Attached,
 		MaxUnattended: time.Duration(launch.MaxUnattendedMs) * time.Millisecond, Denied: n.deniedDevices(order.Gpus),
+		Collect: collect.Choice{Patterns: launch.Collect, After: launch.CollectAfter, KeepNew: launch.KeepNewFiles}, Notice: launch.StopNotice,
 	}
-	task.Collect, task.Notice = choiceOf(launch), launch.StopNotice
 	if launch.PinCores {
 		task.PinnedCores = int(order.Resources.Vcores)
 	}

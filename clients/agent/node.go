@@ -113,12 +113,7 @@ func (n *node) close(how ending) {
 	n.flush()
 	n.dropSpares()
 	n.cancel()
-	idle := make(chan struct{})
-	go func() {
-		defer close(idle)
-		n.workers.Wait()
-	}()
-	if !closesWithin(idle, hangTime) {
+	if !closesWithin(inBackground(n.workers.Wait), hangTime) {
 		n.config.Log.Warn("ending without waiting for work on the disk")
 	}
 	n.disconnect(how == stopContainers)

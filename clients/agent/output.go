@@ -78,6 +78,7 @@ func (s *server) push(ctx context.Context, patience time.Duration, chunks []api.
 		switch {
 		case err == nil:
 			s.pushLimit.passed(len(rest) > 0)
+			s.pushIsStuck.Store(false)
 			pauses.Reset()
 			passedAt = time.Now()
 			if all, chunks = mergePositions(all, positions), rest; isHeldBack(first[len(first)-1], positions) {
@@ -95,7 +96,7 @@ func (s *server) push(ctx context.Context, patience time.Duration, chunks []api.
 		case time.Since(passedAt) > patience:
 			return all, nil
 		default:
-			if chunks = putFirstLogLast(chunks); s.pushLimit.becomesStuck() {
+			if chunks = putFirstLogLast(chunks); !s.pushIsStuck.Swap(true) {
 				s.log.Warn("output cannot be sent, so it waits", "container", first[0].ContainerID, "error", err)
 			}
 		}

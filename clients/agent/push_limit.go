@@ -14,7 +14,6 @@ type pushLimit struct {
 	mu       sync.Mutex
 	halvings int
 	streak   int
-	isStuck  bool // not even the smallest has got through since the last that did
 }
 
 func (l *pushLimit) bytes() int {
@@ -26,20 +25,11 @@ func (l *pushLimit) bytes() int {
 func (l *pushLimit) passed(wasFull bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.isStuck = false; wasFull && l.halvings > 0 {
+	if wasFull && l.halvings > 0 {
 		if l.streak++; l.streak == growAfter {
 			l.halvings, l.streak = l.halvings-1, 0
 		}
 	}
-}
-
-// becomesStuck notes that the smallest call has failed, and reports whether that is news.
-func (l *pushLimit) becomesStuck() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	isNews := !l.isStuck
-	l.isStuck = true
-	return isNews
 }
 
 // failed makes the limit less than a size, as far as it can be.

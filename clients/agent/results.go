@@ -177,7 +177,7 @@ func (h *handIn) put(piece pieces.Piece) error {
 	if piece.Last {
 		params.Sha256 = new(h.sum())
 	}
-	content, length := h.watch.reader(piece), client.WithLength(piece.Content.Size())
+	content, length := &watchedPiece{piece, h.watch}, client.WithLength(piece.Content.Size())
 	return client.Done(h.server.bulk.UploadResultsPieceWithBody(h.watch.ctx, h.status.Report.ID, params, "application/octet-stream", content, length))
 }
 

@@ -63,7 +63,8 @@ type server struct {
 	path         string                 // of the identity
 	token        atomic.Pointer[string] // the node's own, or empty
 	absent       atomic.Bool
-	pushLimit    pushLimit // how much output one call carries
+	pushLimit    pushLimit   // how much output one call carries
+	pushIsStuck  atomic.Bool // not even the smallest such call has got through since the last that did
 }
 
 func openServer(config *Config, registration api.NodeRegistration) (s *server, err error) {

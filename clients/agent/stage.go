@@ -25,10 +25,6 @@ func needsStaging(launch api.Launch) bool {
 
 func wantsView(launch api.Launch) bool { return launch.ViewOfDir && launch.Dir != "" }
 
-func choiceOf(launch api.Launch) collect.Choice {
-	return collect.Choice{Patterns: launch.Collect, After: launch.CollectAfter, KeepNew: launch.KeepNewFiles}
-}
-
 // stage fills the container's directory, and returns the task with what it takes to tell its own files from these.
 func (n *node) stage(ctx context.Context, order api.StartOrder, dirs workspace.Dirs, task supervisor.Task) (supervisor.Task, error) {
 	launch, owner := order.Launch, task.Command.Account

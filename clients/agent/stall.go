@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,9 +41,7 @@ func (n *node) watchForStall(c *container) *stallWatch {
 
 func (w *stallWatch) moved() { w.hasMoved.Store(true) }
 
-// reader returns a piece's content. Only bytes that are sent for the first time count as movement.
-func (w *stallWatch) reader(piece pieces.Piece) io.Reader { return &watchedPiece{piece, w} }
-
+// watchedPiece reads a piece's content. Only bytes that are sent for the first time count as movement.
 type watchedPiece struct {
 	pieces.Piece
 	watch *stallWatch

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -51,9 +50,9 @@ func (n *node) serverOf(ctx context.Context, order api.StreamOrder, end context.
 	case order.Kind == api.StreamKindForward && (c == nil || c.phase != supervised):
 		return refuse(api.StreamEnded, "%s has ended")
 	case order.Kind == api.StreamKindForward:
-		owner := c.forwards.owner
-		c.forwards.add(ctx, end)
+		owner := c.owner
 		return func(conn net.Conn) {
+			defer context.AfterFunc(c.running, end)() // a forwarded port lasts no longer than its container
 			tunnel.ServePort(conn, func() (*net.TCPConn, error) { return n.dialOwnPort(ctx, owner, uint16(order.Port)) })
 		}
 	case home.Version != supervisor.Version:
@@ -66,26 +65,6 @@ func (n *node) serverOf(ctx context.Context, order api.StreamOrder, end context.
 			return
 		}
 		tunnel.Splice(conn, local)
-	}
-}
-
-// forwards are the streams that lead to ports on a container's behalf, and last no longer than it does.
-type forwards struct {
-	owner account.Account
-	open  map[context.Context]context.CancelFunc
-}
-
-func (f *forwards) add(stream context.Context, end context.CancelFunc) {
-	if f.open == nil {
-		f.open = map[context.Context]context.CancelFunc{}
-	}
-	maps.DeleteFunc(f.open, func(other context.Context, _ context.CancelFunc) bool { return other.Err() != nil })
-	f.open[stream] = end
-}
-
-func (f *forwards) end() {
-	for _, end := range f.open {
-		end()
 	}
 }
 

@@ -231,13 +231,6 @@ func (n *node) replace(dead *link) {
 	})
 }
 
-// adopt takes on the containers that the supervisors had when the agent began.
-func (n *node) adopt() {
-	for _, l := range n.links() {
-		n.adoptFrom(l)
-	}
-}
-
 func (n *node) adoptFrom(l *link) {
 	for _, status := range l.Containers {
 		id := status.Report.ID
@@ -253,16 +246,15 @@ func (n *node) adoptFrom(l *link) {
 
 // disconnect leaves the supervisors, and gives those that end the time to clean up.
 func (n *node) disconnect(quit bool) {
-	links, done := n.links(), make(chan struct{})
+	links := n.links()
 	send := n.takeRequest(quit)
-	go func() {
-		defer close(done)
+	done := inBackground(func() {
 		send()
 		for _, l := range links {
 			l.Leave()
 			<-l.done
 		}
-	}()
+	})
 	if !closesWithin(done, supervisorFarewell) {
 		n.config.Log.Warn("the supervisor is still waiting for processes to die")
 	}

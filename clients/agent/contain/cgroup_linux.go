@@ -31,8 +31,8 @@ const (
 
 // hierarchy is a cgroup of either version that holds one cgroup for each container.
 type hierarchy interface {
-	kind() api.Containment
-	dirs() []string
+	Kind() api.Containment
+	Cgroups() []string
 	create(name string) (group, error)
 	remove() error
 }
@@ -43,7 +43,7 @@ type group interface {
 	// setLimits returns errOverLimit if more memory than the new limit is in use.
 	setLimits(Limits) error
 	fence(rules *cgroups.Resources) error
-	processes() []int
+	Processes() []int
 	exists() bool
 	// memory returns the bytes that the kernel cannot drop, and those of cached files, which it can.
 	memory() (held, cached int64)
@@ -57,7 +57,7 @@ type group interface {
 var errOverLimit = errors.New("more memory is in use than the limit allows")
 
 type cgroupHost struct {
-	hierarchy hierarchy
+	hierarchy
 
 	mu      sync.Mutex
 	idle    []*cgroupBox
@@ -97,10 +97,6 @@ func newCgroupHost() (Host, error) {
 	host.keep(box.(*cgroupBox))
 	return host, nil
 }
-
-func (h *cgroupHost) Kind() api.Containment { return h.hierarchy.kind() }
-
-func (h *cgroupHost) Cgroups() []string { return h.hierarchy.dirs() }
 
 func (h *cgroupHost) Close() error {
 	h.mu.Lock()
@@ -191,8 +187,6 @@ func (b *cgroupBox) SetLimits(limits Limits) error {
 	}
 	return err
 }
-
-func (b *cgroupBox) Processes() []int { return b.processes() }
 
 func (b *cgroupBox) Sample() Sample {
 	held, cached := b.memory()

@@ -103,9 +103,9 @@ func (h *v1Hierarchy) ensure() error {
 	return writeNumber(h.v1Paths["memory"], "memory.swappiness", 0)
 }
 
-func (*v1Hierarchy) kind() api.Containment { return api.ContainmentCGROUPV1 }
+func (*v1Hierarchy) Kind() api.Containment { return api.ContainmentCGROUPV1 }
 
-func (h *v1Hierarchy) dirs() []string {
+func (h *v1Hierarchy) Cgroups() []string {
 	if h.fencesDir == "" {
 		return h.v1Paths.dirs()
 	}
@@ -113,7 +113,7 @@ func (h *v1Hierarchy) dirs() []string {
 }
 
 func (h *v1Hierarchy) remove() error {
-	return errors.Join(h.home.close(), h.unfenced.close(), removeCgroups(h.dirs()))
+	return errors.Join(h.home.close(), h.unfenced.close(), removeCgroups(h.Cgroups()))
 }
 
 func (h *v1Hierarchy) create(name string) (group, error) {
@@ -173,7 +173,7 @@ func (g *v1Group) setLimits(limits Limits) error {
 
 func (g *v1Group) exists() bool { return g.count.text() != "" }
 
-func (g *v1Group) processes() []int {
+func (g *v1Group) Processes() []int {
 	if g.count.text() == "0\n" {
 		return nil
 	}

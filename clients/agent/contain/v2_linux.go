@@ -159,9 +159,9 @@ func moveAll(pids []int, dir string) error {
 	return errors.Join(errs...)
 }
 
-func (*v2Hierarchy) kind() api.Containment { return api.ContainmentCGROUPV2 }
+func (*v2Hierarchy) Kind() api.Containment { return api.ContainmentCGROUPV2 }
 
-func (h *v2Hierarchy) dirs() []string { return []string{h.dir} }
+func (h *v2Hierarchy) Cgroups() []string { return []string{h.dir} }
 
 func (h *v2Hierarchy) remove() error { return errors.Join(cgroups.RemovePath(h.dir), h.restore()) }
 
@@ -214,7 +214,7 @@ func (g *v2Group) setLimits(limits Limits) error {
 
 func (g *v2Group) exists() bool { return g.events.text() != "" }
 
-func (g *v2Group) processes() []int {
+func (g *v2Group) Processes() []int {
 	if strings.HasPrefix(g.events.text(), "populated 0") {
 		return nil
 	}

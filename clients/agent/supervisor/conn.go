@@ -35,17 +35,17 @@ func Connect(ctx context.Context, dir, executable string, options Options) (*Con
 	deadline := time.Now().Add(connectPatience)
 	pauses := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2}
 	for {
-		w, err := dial(dir)
+		socket, err := dialSocket(dir, socketFile)
 		if err != nil {
-			if w, err = launch(dir, executable); err != nil {
+			if socket, err = launch(dir, executable); err != nil {
 				return nil, fmt.Errorf("cannot start the supervisor: %w", err)
 			}
 		}
-		conn := &Conn{Home: dir, wire: w}
+		conn := &Conn{Home: dir, wire: newWire(socket)}
 		if err = conn.greet(ctx, options); err == nil && conn.Error == "" {
 			return conn, nil
 		}
-		_ = w.Close()
+		conn.Close()
 		switch {
 		case conn.Error != "":
 			return nil, errors.New("cannot start the supervisor: " + conn.Error)
@@ -59,19 +59,11 @@ func Connect(ctx context.Context, dir, executable string, options Options) (*Con
 }
 
 func (c *Conn) greet(ctx context.Context, options Options) error {
-	defer context.AfterFunc(ctx, func() { _ = c.wire.Close() })()
+	defer context.AfterFunc(ctx, c.Close)()
 	if err := c.wire.encoder.Encode(options); err != nil {
 		return err
 	}
 	return c.wire.decoder.Decode(&c.Hello)
-}
-
-func dial(dir string) (*wire, error) {
-	conn, err := dialSocket(dir, socketFile)
-	if err != nil {
-		return nil, err
-	}
-	return newWire(conn), nil
 }
 
 func dialSocket(dir, name string) (*net.UnixConn, error) {
@@ -95,7 +87,7 @@ func dialSocket(dir, name string) (*net.UnixConn, error) {
 }
 
 // launch starts a supervisor that is connected from birth, so it sees even an agent that dies at once.
-func launch(dir, executable string) (*wire, error) {
+func launch(dir, executable string) (*net.UnixConn, error) {
 	log, err := os.OpenFile(filepath.Join(dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
@@ -113,7 +105,7 @@ func launch(dir, executable string) (*wire, error) {
 		return nil, errors.Join(err, ours.Close())
 	}
 	go cmd.Wait() //nolint:errcheck // its end shows on the connection
-	return wireOf(ours)
+	return socketOf(ours)
 }
 
 func socketPair() (ours, theirs *os.File, err error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/agent/spool"
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/tunnel"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
@@ -28,16 +29,17 @@ var streamNames = [2]string{"stdout", "stderr"}
 // container is the goroutine that sees one task from its start to its end.
 type container struct {
 	Task
-	node        *supervisor
-	wanted      context.Context // ends when it is to stop
-	stop        context.CancelFunc
-	resized     chan contain.Limits
-	evicted     chan string   // why it must give up the disk
-	errands     chan func()   // work that needs the box
-	watched     chan struct{} // closed once it runs no more errands
-	abandoned   atomic.Bool   // it is stopped for want of a caller
-	rescheduled chan struct{} // its Deadline, which the node's lock guards, has changed
-	emptied     func()        // tells the node, at most once, that no process is left
+	node         *supervisor
+	wanted       context.Context // ends when it is to stop
+	stop         context.CancelFunc
+	resized      chan contain.Limits
+	evicted      chan string     // why it must give up the disk
+	errands      chan func()     // work that needs the box
+	watched      context.Context // ends once it runs no more errands
+	stopWatching context.CancelFunc
+	abandoned    atomic.Bool   // it is stopped for want of a caller
+	rescheduled  chan struct{} // its Deadline, which the node's lock guards, has changed
+	emptied      func()        // tells the node, at most once, that no process is left
 
 	box       contain.Box
 	began     time.Time
@@ -114,17 +116,9 @@ func (c *container) execute() (err error) {
 // endedByShutdown tells the TERM that a machine sends to every process from a failure of the task's own.
 func (c *container) endedByShutdown() bool {
 	if c.status.Report.ExitCode == signalBase+int(syscall.SIGTERM) {
-		select {
-		case <-c.node.ending:
-		case <-time.After(shutdownSkew):
-		}
+		return pause.For(c.node.ending, shutdownSkew) != nil
 	}
-	select {
-	case <-c.node.ending:
-		return true
-	default:
-		return false
-	}
+	return c.node.ending.Err() != nil
 }
 
 func exitCode(status syscall.WaitStatus) int {

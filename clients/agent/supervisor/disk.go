@@ -4,23 +4,19 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/quota"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 )
 
 // guardDisk kills the containers that take too much of the disk, until the supervisor ends.
 func (s *supervisor) guardDisk() {
 	var guard quota.Guard
-	for tick := time.Tick(quota.Interval); ; {
-		select {
-		case <-s.abort:
-			return
-		case <-tick:
-		}
+	pause.Every(s.lasts, quota.Interval, func() {
 		if policy, containers := s.diskUsers(); policy != nil {
 			for id, reason := range guard.Check(*policy, containers) {
 				s.evict(id, reason)
 			}
 		}
-	}
+	})
 }
 
 func (s *supervisor) diskUsers() (*quota.Policy, []quota.Container) {

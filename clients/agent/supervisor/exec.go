@@ -26,17 +26,8 @@ func (c *container) onBox(work func()) bool {
 	case c.errands <- func() { work(); close(done) }:
 		<-done
 		return true
-	case <-c.watched:
+	case <-c.watched.Done():
 		return false
-	}
-}
-
-// stopWatching refuses errands from now on. It may be repeated.
-func (c *container) stopWatching() {
-	select {
-	case <-c.watched:
-	default:
-		close(c.watched)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -41,11 +42,11 @@ func newWire(conn *net.UnixConn) *wire {
 	return &wire{UnixConn: conn, encoder: gob.NewEncoder(conn), decoder: gob.NewDecoder(bufio.NewReaderSize(conn, 64<<10))}
 }
 
-func wireOf(file *os.File) (*wire, error) {
+func socketOf(file *os.File) (*net.UnixConn, error) {
 	defer file.Close()
 	conn, err := net.FileConn(file)
 	if unixConn, ok := conn.(*net.UnixConn); ok {
-		return newWire(unixConn), nil
+		return unixConn, nil
 	}
 	return nil, errors.Join(errors.New("only an agent can start a supervisor"), err)
 }
@@ -67,13 +68,13 @@ func Serve() error {
 	errand.RunIfWorker()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
-	first, err := wireOf(os.NewFile(inheritedFD, "agent"))
+	first, err := socketOf(os.NewFile(inheritedFD, "agent"))
 	if err != nil {
 		return err
 	}
 	closeInherited()
-	s := &session{agent: first}
-	if err := first.decoder.Decode(&s.options); err != nil {
+	s := &session{agent: newWire(first)}
+	if err := s.agent.decoder.Decode(&s.options); err != nil {
 		return err
 	}
 	lock := flock.New(lockFile)
@@ -82,7 +83,7 @@ func Serve() error {
 	}
 	defer lock.Close()
 	if err := s.open(ctx); err != nil {
-		return errors.Join(err, first.encoder.Encode(Hello{Error: err.Error()}))
+		return errors.Join(err, s.agent.encoder.Encode(Hello{Error: err.Error()}))
 	}
 	final := s.serve(ctx) || s.options.Ephemeral
 	_, _ = s.listener.Close(), s.streams.Close() // the sockets may have gone with the data directory
@@ -102,7 +103,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	if s.streams, err = listen(streamsFile); err != nil {
 		return errors.Join(err, s.listener.Close())
 	}
-	if s.supervisor, err = newSupervisor(s.options, ctx.Done()); err != nil {
+	if s.supervisor, err = newSupervisor(ctx, s.options); err != nil {
 		return errors.Join(err, s.listener.Close(), s.streams.Close())
 	}
 	go s.acceptStreams(s.streams)
@@ -157,16 +158,14 @@ func (s *session) accept(ctx context.Context) bool {
 
 // converse handles all that one agent says, even what it said just before it died.
 func (s *session) converse(ctx context.Context) (quit bool) {
-	agent, receipts, done, reported := s.agent, make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
+	agent, receipts, done := s.agent, make(chan struct{}, 1), make(chan struct{})
 	defer context.AfterFunc(ctx, func() { _ = agent.SetDeadline(time.Now()) })()
-	go func() {
-		defer close(reported)
-		s.report(agent, receipts, done)
-	}()
+	var reporting sync.WaitGroup
+	reporting.Go(func() { s.report(agent, receipts, done) })
 	defer func() {
 		close(done)
 		_ = agent.SetWriteDeadline(time.Now())
-		<-reported
+		reporting.Wait()
 	}()
 	for {
 		var request Request

@@ -28,9 +28,10 @@ type supervisor struct {
 	spool             *spool.Spool
 	cores             corePool
 	whyNot, whyShared string
-	ending            <-chan struct{} // closed as soon as the supervisor has had a signal
-	abort             chan struct{}   // closed to kill every container
-	occupied          sync.WaitGroup  // counts the containers that may have processes
+	ending            context.Context // ends as soon as the supervisor has had a signal
+	lasts             context.Context // ends to kill every container
+	abort             context.CancelFunc
+	occupied          sync.WaitGroup // counts the containers that may have processes
 	news              chan struct{}
 	sessions          sessions
 
@@ -43,11 +44,12 @@ type supervisor struct {
 	changed  map[string]bool   // since the agent last heard
 }
 
-func newSupervisor(options Options, ending <-chan struct{}) (*supervisor, error) {
+func newSupervisor(ending context.Context, options Options) (*supervisor, error) {
 	s := &supervisor{
-		spool: spool.New("."), cores: corePool{free: spawn.Cores()}, ending: ending, abort: make(chan struct{}), news: make(chan struct{}, 1),
+		spool: spool.New("."), cores: corePool{free: spawn.Cores()}, ending: ending, news: make(chan struct{}, 1),
 		live: map[string]*container{}, statuses: map[string]Status{}, changed: map[string]bool{},
 	}
+	s.lasts, s.abort = context.WithCancel(context.Background())
 	boot, err := BootID()
 	if err != nil {
 		return nil, err
@@ -186,7 +188,7 @@ func (s *supervisor) start(request Request) {
 func (s *supervisor) admit(task Task) *container {
 	c := &container{
 		Task: task, node: s, resized: make(chan contain.Limits, 1), evicted: make(chan string, 1),
-		errands: make(chan func()), watched: make(chan struct{}), rescheduled: make(chan struct{}, 1),
+		errands: make(chan func()), rescheduled: make(chan struct{}, 1),
 		emptied: sync.OnceFunc(s.occupied.Done), streams: s.openStreams(task.ID, task.Attached),
 		status: Status{
 			Report:  api.ContainerReport{ID: task.ID, State: api.ContainerReportStateRUNNING},
@@ -194,6 +196,7 @@ func (s *supervisor) admit(task Task) *container {
 		},
 	}
 	c.wanted, c.stop = context.WithCancel(context.Background())
+	c.watched, c.stopWatching = context.WithCancel(context.Background())
 	s.statuses[task.ID] = c.status
 	return c
 }
@@ -268,7 +271,7 @@ func (s *supervisor) close(keepJournal bool) error {
 		c.stop()
 	}
 	s.mu.Unlock()
-	close(s.abort)
+	s.abort()
 	s.occupied.Wait()
 	err := s.host.Close()
 	if !keepJournal {

@@ -26,7 +26,7 @@ const (
 func (c *container) watch(exited <-chan spawn.Exit, outputClosed <-chan struct{}, linger time.Duration) (exit spawn.Exit) {
 	timer := time.NewTimer(announceAfter)
 	defer timer.Stop()
-	stop, abort, pause := c.wanted.Done(), c.node.abort, time.Duration(0)
+	stop, abort, pause := c.wanted.Done(), c.node.lasts.Done(), time.Duration(0)
 	var released <-chan struct{} // set, as is lingerEnd, once the first process has ended
 	var lingerEnd time.Time
 	for exited != nil || c.killAt.IsZero() && time.Now().Before(lingerEnd) && len(c.box.Processes()) > 0 {
@@ -115,7 +115,7 @@ func (c *container) empty() {
 		select {
 		case <-time.After(pauses.NextBackOff()):
 			c.enforce()
-		case <-c.node.abort:
+		case <-c.node.lasts.Done():
 			c.killAt = time.Now()
 		}
 	}

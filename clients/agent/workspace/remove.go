@@ -24,7 +24,11 @@ func (d Dirs) formerTemp() string { return d.Own + ".tmp" }
 
 // Remove deletes the root with all that is in it.
 func (r Root) Remove() error {
-	r.removeShortcut()
+	for _, link := range r.shortcuts() {
+		if r.isShortcut(link) {
+			_ = os.Remove(link) // a link to nothing does no harm
+		}
+	}
 	return RemoveAll(r.Path)
 }
 

@@ -49,11 +49,3 @@ func (r Root) ShortTemp(d Dirs) string {
 	}
 	return d.Temp
 }
-
-func (r Root) removeShortcut() {
-	for _, link := range r.shortcuts() {
-		if r.isShortcut(link) {
-			_ = os.Remove(link) // a link to nothing does no harm
-		}
-	}
-}
