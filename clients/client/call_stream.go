@@ -29,8 +29,7 @@ type callStream[Reply any] struct {
 
 	awaited atomic.Uint64      // the number of the last call
 	answers chan answer[Reply] // holds only the latest
-	ended   chan struct{}
-	err     error // why it has
+	ended   context.Context    // its cause says why
 }
 
 type answer[Reply any] struct {
@@ -49,26 +48,19 @@ func dialCallStream[Reply any](ctx, lasts context.Context, c *Client, upgrade Up
 	}
 	socket.pingWhenSilent(wait.pingTimeout)
 	socket.SetReadLimit(-1) // as for a plain reply
-	s := &callStream[Reply]{socket: socket, server: int(c.current.Load()), token: token, answers: make(chan answer[Reply], 1), ended: make(chan struct{})}
+	ended, end := context.WithCancelCause(context.Background())
+	s := &callStream[Reply]{socket: socket, server: int(c.current.Load()), token: token, answers: make(chan answer[Reply], 1), ended: ended}
 	lasts, s.close = context.WithCancel(lasts)
 	context.AfterFunc(lasts, func() { _ = socket.CloseNow() }) // it may be closed already
 	go func() {
 		defer s.close()
-		defer close(s.ended)
-		for s.err == nil {
-			s.err = s.receive()
+		var err error
+		for err == nil {
+			err = s.receive()
 		}
+		end(err)
 	}()
 	return s, nil
-}
-
-func (s *callStream[Reply]) hasEnded() bool {
-	select {
-	case <-s.ended:
-		return true
-	default:
-		return false
-	}
 }
 
 func (s *callStream[Reply]) await(ctx context.Context, number uint64) (a answer[Reply], _ error) {
@@ -77,9 +69,9 @@ func (s *callStream[Reply]) await(ctx context.Context, number uint64) (a answer[
 		case a = <-s.answers:
 		case <-ctx.Done():
 			return a, ctx.Err()
-		case <-s.ended:
+		case <-s.ended.Done():
 			if len(s.answers) == 0 { // the server hangs up after refusing a token
-				return a, fmt.Errorf("the call stream broke: %w", s.err)
+				return a, fmt.Errorf("the call stream broke: %w", context.Cause(s.ended))
 			}
 		}
 	}

@@ -98,7 +98,7 @@ func (c *Client) SetToken(token string) { c.token.Store(&token) }
 
 // CA returns, as PEM, what the client trusts in place of the system's roots, or nil if there is
 // no such thing. A pinned CA is known only once a call has reached the server.
-func (c *Client) CA() []byte { return c.trust.pem() }
+func (c *Client) CA() []byte { return slices.Concat(api.OrZero(c.trust.pinned.Load()), c.trust.file) }
 
 // Close drops the connections that no call is using.
 func (c *Client) Close() {

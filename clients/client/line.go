@@ -105,7 +105,7 @@ func (l *Line[Request, Reply]) Call(ctx context.Context, request Request) (reply
 
 // connect opens a stream if there is none and one is due.
 func (l *Line[Request, Reply]) connect(ctx context.Context) (err error) {
-	if l.stream != nil && (l.stream.token != l.client.Token() || l.stream.hasEnded()) {
+	if l.stream != nil && (l.stream.token != l.client.Token() || l.stream.ended.Err() != nil) {
 		l.hangUp()
 	}
 	if l.stream != nil || time.Now().Before(l.dialAt) {

@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 )
 
 // Forever is the patience of a caller that retries until its context ends.
@@ -27,18 +28,16 @@ func Retry[T any](ctx context.Context, patience time.Duration, call func() (T, e
 	}
 	value, err := call()
 	for failedAt := time.Now(); Repeatable(err); value, err = call() {
-		pause := pauses.NextBackOff()
+		wait := pauses.NextBackOff()
 		if later, ok := errors.AsType[*postponed](err); ok {
-			pause += later.wait
+			wait += later.wait
 		}
 		left := patience - time.Since(failedAt)
 		if left <= 0 {
 			break
 		}
-		select {
-		case <-time.After(min(pause, left)):
-		case <-ctx.Done():
-			return value, ctx.Err()
+		if err := pause.For(ctx, min(wait, left)); err != nil {
+			return value, err
 		}
 	}
 	return value, err

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -54,17 +53,6 @@ func newTrust(config Config) (*trust, error) {
 		return nil, fmt.Errorf("%s holds no certificate in PEM form, which has -----BEGIN CERTIFICATE----- at the start of a line", config.CAFile)
 	}
 	return t, nil
-}
-
-func (t *trust) pem() []byte {
-	switch pinned := t.pinned.Load(); {
-	case pinned == nil:
-		return t.file
-	case t.file == nil:
-		return *pinned
-	default:
-		return slices.Concat(*pinned, t.file)
-	}
 }
 
 func (t *trust) tlsConfig(host string) *tls.Config {

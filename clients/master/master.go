@@ -43,7 +43,7 @@ type Master struct {
 	client  *client.Client
 	options Options
 	stop    context.CancelFunc
-	stopped chan struct{}
+	pumping sync.WaitGroup
 	seq     api.Sequence // only the pump uses it
 
 	changed  signal // the outbox has something new
@@ -78,7 +78,7 @@ func FromEnvironment(ctx context.Context) (*Master, error) {
 // it finishes. It waits for as long as the server is away.
 func Register(ctx context.Context, c *client.Client, options Options) (*Master, error) {
 	m := &Master{
-		client: c, options: options, stopped: make(chan struct{}),
+		client: c, options: options,
 		changed: newSignal(), arrived: newSignal(), caughtUp: newSignal(),
 		outbox: newOutbox(),
 	}
@@ -86,10 +86,7 @@ func Register(ctx context.Context, c *client.Client, options Options) (*Master, 
 		return nil, err
 	}
 	ctx, m.stop = context.WithCancel(ctx)
-	go func() {
-		defer close(m.stopped)
-		m.end(m.pump(ctx))
-	}()
+	m.pumping.Go(func() { m.end(m.pump(ctx)) })
 	return m, nil
 }
 
@@ -133,7 +130,7 @@ func (m *Master) Finish(ctx context.Context, verdict api.Finish) error {
 // Close stops the heartbeats without a verdict, which in time fails the attempt.
 func (m *Master) Close() {
 	m.stop()
-	<-m.stopped
+	m.pumping.Wait()
 }
 
 // signal wakes one waiter, now or when it next waits.

@@ -2,10 +2,6 @@
 
 package pretend
 
-import "syscall"
+import "github.com/bobbin-cluster/bobbin/clients/rlimit"
 
-func descriptorLimit() int64 {
-	var files syscall.Rlimit
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // every system has this one
-	return int64(min(files.Cur, 1<<31))
-}
+func descriptorLimit() int64 { return int64(min(rlimit.Get("nofile").Cur, 1<<31)) }
