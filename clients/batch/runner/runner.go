@@ -77,7 +77,10 @@ func Run(ctx context.Context, m *master.Master, config Config) error {
 	if err := r.followUpstreams(following); err != nil {
 		return r.finish(ctx, err)
 	}
-	p := r.newPlan()
+	var p plan = &array{runner: r}
+	if r.Job.Ask.Gang {
+		p = &gang{runner: r}
+	}
 	past, err := r.readHistory(ctx)
 	if err != nil {
 		return fmt.Errorf("reading what earlier attempts did: %w", err)
@@ -109,13 +112,6 @@ func (r *runner) wakeBy(at time.Time) {
 		r.wakeAt = at
 		r.master.WakeAfter(at.Sub(r.now))
 	}
-}
-
-func (r *runner) newPlan() plan {
-	if r.Job.Ask.Gang {
-		return &gang{runner: r}
-	}
-	return &array{runner: r}
 }
 
 // handle returns an error that no later attempt could mend.

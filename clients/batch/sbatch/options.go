@@ -37,7 +37,9 @@ var options = map[string]option{
 	"mem": {}, "mem-per-cpu": {}, "mem-per-gpu": {}, "gres": {}, "gpus": {}, "gpus-per-node": {}, "gpus-per-task": {},
 	"output": {}, "error": {}, "input": {}, "open-mode": {}, "chdir": {},
 
-	"exclusive": {isSwitch: true, translate: refused("no job is given whole nodes: ask for all of a node's cores with --cpus-per-task")},
+	"exclusive": {isSwitch: true, translate: func(*Script, directive) error {
+		return errors.New("no job is given whole nodes: ask for all of a node's cores with --cpus-per-task")
+	}},
 
 	"account": harmless, "qos": harmless, "comment": harmless, "wckey": harmless, "mail-type": harmless, "mail-user": harmless,
 	"hint": harmless, "distribution": harmless, "threads-per-core": harmless, "ntasks-per-core": harmless, "mem-bind": harmless,
@@ -53,10 +55,6 @@ func as(flag string) func(*Script, directive) error {
 		s.set(d, flag, cmp.Or(d.value, "true"))
 		return nil
 	}
-}
-
-func refused(why string) func(*Script, directive) error {
-	return func(*Script, directive) error { return errors.New(why) }
 }
 
 func (s *Script) translate() error {

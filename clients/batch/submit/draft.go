@@ -126,17 +126,8 @@ func (d *Draft) startIn(dir string) {
 }
 
 // Check returns the server's verdict on a task, or the refusal that the job would meet.
-// A task that may grow is also checked at its largest.
-func (d *Draft) Check(ctx context.Context, c *client.Client) (api.AskVerdict, error) {
-	return d.check(ctx, c, false)
-}
-
-// Rehearse is Check, with an explanation of whether the job would start now.
-func (d *Draft) Rehearse(ctx context.Context, c *client.Client) (api.AskVerdict, error) {
-	return d.check(ctx, c, true)
-}
-
-func (d *Draft) check(ctx context.Context, c *client.Client, explain bool) (api.AskVerdict, error) {
+// A task that may grow is also checked at its largest. With explain, the verdict says whether the job would start now.
+func (d *Draft) Check(ctx context.Context, c *client.Client, explain bool) (api.AskVerdict, error) {
 	sub := &d.Submission
 	check := api.AskCheck{Name: sub.Name, Queue: sub.Queue, Priority: sub.Priority, Master: sub.Master.Resources, Ask: d.Job.Ask, Explain: explain}
 	check.Ask.ID, check.Ask.Count = "tasks", d.Job.ToRun()

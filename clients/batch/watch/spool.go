@@ -46,8 +46,4 @@ func (s *spool) take(e extent) ([]byte, error) {
 	return data, err
 }
 
-func (s *spool) close() {
-	if s.file != nil {
-		s.file.Close()
-	}
-}
+func (s *spool) close() { _ = s.file.Close() } // there may be none

@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	errTemporary = refusal.Conflict.New("single_server", "only a server that was started with `bobbin server` can be joined")
-	errGrowing   = refusal.Unavailable.New("server_growing", "this server is opening a port for other servers: send the call again")
+	errTemporary  = refusal.Conflict.New("single_server", "only a server that was started with `bobbin server` can be joined")
+	errGrowing    = refusal.Unavailable.New("server_growing", "this server is opening a port for other servers: send the call again")
+	errOnlyServer = refusal.Conflict.New("single_server", "this is the cluster's only server: add others with `bobbin server --join`")
 )
 
 // single is the service.Servers of a server without peers.
@@ -29,13 +30,9 @@ func (s single) List() []service.Member {
 
 func (single) Followers() []service.Follower { return nil }
 
-func (single) Remove(string) error { return errOnlyServer() }
+func (single) Remove(string) error { return errOnlyServer }
 
-func (single) HandOver(string, func() error) error { return errOnlyServer() }
-
-func errOnlyServer() error {
-	return refusal.Conflict.New("single_server", "this is the cluster's only server: add others with `bobbin server --join`")
-}
+func (single) HandOver(string, func() error) error { return errOnlyServer }
 
 // Add binds a peer port, and has Wait start the server anew with it. The caller's next try is answered by that one.
 func (s single) Add(ctx context.Context, join service.ServerJoin, noteListening func(string) error) (none service.ServerJoined, err error) {
@@ -79,7 +76,7 @@ func listenFor(join service.ServerJoin, reached *net.TCPAddr) (*raftstore.Port, 
 func (s *Server) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
-	case <-s.failed:
+	case <-s.Done():
 	case peerPort := <-s.growth:
 		defer peerPort.Close()
 		grown, err := s.grow(ctx, peerPort)

@@ -68,8 +68,8 @@ type Server struct {
 
 	service *service.Service
 	api     *handlers.Server
-	failed  chan struct{}
-	fail    func() // closes failed
+	failed  context.Context
+	fail    context.CancelFunc
 	closers []func() error
 
 	origin    origin
@@ -88,13 +88,12 @@ func newServer(from origin) *Server {
 		User:           starter(),
 		AdminTokenFile: from.tokenFile.path,
 		origin:         from,
-		failed:         make(chan struct{}),
 		growth:         make(chan *raftstore.Port, 1),
 	}
 	s.service = &service.Service{Log: from.Log}
 	s.service.AccessChanged = func() { _, _ = s.renewAdminToken(context.Background()) } // keepAdminToken tries again, and reports
 	s.api = &handlers.Server{Service: s.service, Events: events.NewFeed(), Metrics: metrics.New(from.Version), Version: from.Version, Log: from.Log}
-	s.fail = sync.OnceFunc(func() { close(s.failed) })
+	s.failed, s.fail = context.WithCancel(context.Background())
 	return s
 }
 
@@ -279,7 +278,7 @@ func (s *Server) inBackground(work func(context.Context)) {
 }
 
 // Done is closed if the server can no longer accept connections. Close then says why.
-func (s *Server) Done() <-chan struct{} { return s.failed }
+func (s *Server) Done() <-chan struct{} { return s.failed.Done() }
 
 // Close stops the server. Containers run on, for the next server on the same data to find.
 func (s *Server) Close() error {

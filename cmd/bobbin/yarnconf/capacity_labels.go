@@ -22,9 +22,6 @@ func (c *capacityImporter) declarePartitions(q *capacityQueue) {
 		if label == everyone || label == "" {
 			continue
 		}
-		if c.out.Partitions == nil {
-			c.out.Partitions = map[string]struct{}{}
-		}
 		c.out.Partitions[label] = struct{}{}
 		if len(c.out.Partitions) > maxPartitions {
 			c.fail(listed.key, "there are more than %d labels", maxPartitions)

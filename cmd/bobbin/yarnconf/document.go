@@ -131,9 +131,6 @@ func (im *importer) checkQueue(key, parentPath, name string) bool {
 }
 
 func (im *importer) editUser(name string, edit func(*user)) {
-	if im.out.Users == nil {
-		im.out.Users = map[string]user{}
-	}
 	u := im.out.Users[name]
 	edit(&u)
 	im.out.Users[name] = u

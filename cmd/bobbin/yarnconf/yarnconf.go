@@ -52,6 +52,7 @@ type importer struct {
 // Import translates the files, which may come in any order.
 func Import(files []File) (Result, error) {
 	im := &importer{properties: map[string]*property{}, subjects: map[string][]string{}}
+	im.out.Users, im.out.Partitions = map[string]user{}, map[string]struct{}{}
 	im.load(files)
 	if im.err == nil {
 		im.translate()

@@ -31,7 +31,9 @@ var appStateWords = []string{"active", "submitted", "accepted", "running", "wait
 // Commands returns this topic's commands, in the order of the help.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		appsCommand(), statusCommand(), explainCommand(), waitCommand(), killCommand(), holdCommand(), releaseCommand(),
+		appsCommand(), statusCommand(), explainCommand(), waitCommand(), killCommand(),
+		setHeldCommand("hold", "Let applications start no more tasks; those that run carry on", true),
+		setHeldCommand("release", "Let held applications go on", false),
 		changeCommand(), discardCommand(), topCommand(), activitiesCommand(),
 	}
 }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,13 +76,7 @@ func CompleteFromServer(list choiceFunc) cobra.CompletionFunc {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
 		choices, _ := list(ctx, c)
-		var matches []cobra.Completion
-		for _, choice := range choices {
-			if strings.HasPrefix(choice, typed) {
-				matches = append(matches, choice)
-			}
-		}
-		return matches, directive
+		return slices.DeleteFunc(choices, func(choice string) bool { return !strings.HasPrefix(choice, typed) }), directive
 	}
 }
 

@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/signal"
-	"syscall"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
@@ -77,11 +75,7 @@ func addServerFlags(cmd *cobra.Command, options *server.Options) {
 
 // serve runs a server for as long as use takes. The context that use gets ends on an interrupt.
 func serve(cmd *cobra.Command, options server.Options, use func(context.Context, *server.Server) error) error {
-	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		endings = append(endings, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), endings...)
+	ctx, stop := signal.NotifyContext(cmd.Context(), command.Endings()...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
 	options.Version = cmd.Root().Version

@@ -82,14 +82,13 @@ func parseMoment(text string) (*time.Time, error) {
 	return nil, fmt.Errorf("write a duration such as 7d, or a time such as 2026-01-31 or %q", "2026-01-31 08:00")
 }
 
-// ErrEmpty refuses a flag whose value is missing.
-var ErrEmpty = errors.New("it is empty")
+var errEmpty = errors.New("it is empty")
 
-// File reads a path, which may not be empty.
-func File(into *string) pflag.Value {
-	return Func("FILE", func(path string) error {
-		if *into = path; path == "" {
-			return ErrEmpty
+// Text reads a value that may not be empty.
+func Text(kind string, into *string) pflag.Value {
+	return Func(kind, func(text string) error {
+		if *into = text; text == "" {
+			return errEmpty
 		}
 		return nil
 	})
@@ -110,7 +109,7 @@ func OptionalInt(into **int) pflag.Value {
 func List(kind string, list *[]string) pflag.Value {
 	return Func(kind, func(text string) error {
 		if *list = append(*list, text); text == "" {
-			return ErrEmpty
+			return errEmpty
 		}
 		return nil
 	})

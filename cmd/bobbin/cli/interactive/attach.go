@@ -55,10 +55,7 @@ Whoever had the terminal is let go. To leave it running, type Ctrl-] and then d.
 // untilSignal returns a context that ends in place of the process, which has a terminal to restore and a node to tell.
 func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe becomes an error to act on
-	if signal.Ignored(syscall.SIGHUP) {                     // as under nohup
-		return command.Interruptible(ctx)
-	}
-	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	return signal.NotifyContext(ctx, command.Endings()...)
 }
 
 // ExitWithCode ends the program as a remote process ended.

@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"context"
 	"encoding/json"
 
 	"github.com/spf13/cobra"
@@ -46,10 +45,4 @@ func imageCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&architecture, "arch", "", archUsage)
 	return cmd
-}
-
-// addImage settles which image the job runs in, if it has one.
-func (j *jobRun) addImage(ctx context.Context) error {
-	_, err := command.FirstCall(ctx, func() (struct{}, error) { return struct{}{}, j.draft.AddImage(ctx, j.client) })
-	return err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
-	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/batch/submit"
 	"github.com/bobbin-cluster/bobbin/clients/client"
 	"github.com/bobbin-cluster/bobbin/cmd/bobbin/cli/command"
@@ -90,7 +89,7 @@ func (j *jobRun) retry(cmd *cobra.Command, app string, changes retryChanges) err
 			return fmt.Errorf("--file %s: %w", path, err)
 		}
 	}
-	changes.applyTo(j.draft.Job)
+	j.draft.Job.Change(api.TaskChange{MemoryMiB: changes.memoryMiB, TimeLimitMs: (changes.time + time.Millisecond - 1).Milliseconds()})
 	return j.run(cmd)
 }
 
@@ -105,14 +104,5 @@ func (j *jobRun) resumeDependents(ctx context.Context) {
 	})
 	if err != nil {
 		j.note("cannot find the jobs that were skipped because of it, so retry each yourself: %v", err)
-	}
-}
-
-func (c retryChanges) applyTo(job *batch.Job) {
-	if c.memoryMiB != 0 {
-		job.Ask.Resources.MemoryMiB = c.memoryMiB
-	}
-	if c.time != 0 {
-		job.Ask.TimeLimitMs = max(c.time.Milliseconds(), 1)
 	}
 }

@@ -46,7 +46,7 @@ func checkLocalFit(ctx context.Context, c *client.Client, job *batch.Job, verdic
 
 // rehearse says whether the job would start now, and submits nothing.
 func (j *jobRun) rehearse(cmd *cobra.Command) error {
-	verdict, err := j.draft.Rehearse(cmd.Context(), j.client)
+	verdict, err := j.draft.Check(cmd.Context(), j.client, true)
 	if err != nil {
 		return err
 	}

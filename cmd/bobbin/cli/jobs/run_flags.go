@@ -76,7 +76,7 @@ func (s *specFlags) complete(cmd *cobra.Command, file string, command []string) 
 func (s *specFlags) addTo(all *pflag.FlagSet) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.Var(flagtype.File(&s.Script), "script", "run this script as it is now, and heed its #SBATCH lines; what follows -- are its arguments")
+	flags.Var(flagtype.Text("FILE", &s.Script), "script", "run this script as it is now, and heed its #SBATCH lines; what follows -- are its arguments")
 	s.addSplitFlags(flags)
 	s.addSizeFlags(flags)
 	s.addPlaceFlags(flags)
@@ -94,9 +94,9 @@ func (s *specFlags) addTo(all *pflag.FlagSet) {
 
 func (s *specFlags) addSplitFlags(flags *pflag.FlagSet) {
 	flags.VarP(flagtype.OptionalInt(&s.Tasks), "tasks", "n", "how many tasks to run (default 1)")
-	flags.Var(flagtype.File(&s.EachLine), "each-line", "run a task for each line of a file, or of stdin for -; {} stands for the line")
+	flags.Var(flagtype.Text("FILE", &s.EachLine), "each-line", "run a task for each line of a file, or of stdin for -; {} stands for the line")
 	flags.BoolVar(&s.Null, "null", false, "the lines of --each-line end in NUL, as find -print0 writes them")
-	flags.Var(flagtype.File(&s.EachRow), "each-row", "run a task for each row of a CSV or TSV file with a header; {column} stands for a cell")
+	flags.Var(flagtype.Text("FILE", &s.EachRow), "each-row", "run a task for each row of a CSV or TSV file with a header; {column} stands for a cell")
 	flags.Var(flagtype.Func("A:B", func(text string) error {
 		s.Range = new(batch.KeyRange)
 		return s.Range.UnmarshalText([]byte(text))

@@ -87,7 +87,7 @@ func (j *jobRun) run(cmd *cobra.Command) error {
 	if _, err := command.FirstCall(cmd.Context(), func() (any, error) { return nil, j.draft.Link(cmd.Context(), j.client) }); err != nil {
 		return err
 	}
-	if err := j.addImage(cmd.Context()); err != nil {
+	if _, err := command.FirstCall(cmd.Context(), func() (any, error) { return nil, j.draft.AddImage(cmd.Context(), j.client) }); err != nil {
 		return err
 	}
 	if j.dryRun {
@@ -103,11 +103,7 @@ func (j *jobRun) run(cmd *cobra.Command) error {
 	}
 	// From here on there may be a job, which a signal must not leave behind unannounced.
 	signals := make(chan os.Signal, 1)
-	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
-		if s != syscall.SIGHUP || !signal.Ignored(s) { // as under nohup
-			signal.Notify(signals, s)
-		}
-	}
+	signal.Notify(signals, command.Endings()...)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe becomes an error to act on
 	submitted, err := j.draft.Submit(ctx, j.client)
 	if err != nil {
@@ -166,7 +162,7 @@ func (j *jobRun) prepare(ctx context.Context) error {
 
 // checkRoom refuses a job that can never run, and says so if one has to wait for more nodes.
 func (j *jobRun) checkRoom(ctx context.Context) error {
-	verdict, err := command.FirstCall(ctx, func() (api.AskVerdict, error) { return j.draft.Check(ctx, j.client) })
+	verdict, err := command.FirstCall(ctx, func() (api.AskVerdict, error) { return j.draft.Check(ctx, j.client, false) })
 	if err != nil {
 		return err
 	}
@@ -215,7 +211,9 @@ func (j *jobRun) attend(ctx context.Context, signals chan os.Signal) (*jobOutput
 	defer leave(nil)
 	go j.heedSignals(ctx, signals, leave)
 	if j.lease > 0 {
-		go j.renewLease(ctx)
+		go pause.Every(ctx, j.lease/renewalsPerLease, func() {
+			_ = client.Done(j.client.RenewLease(ctx, j.app)) // the next tick tries again
+		})
 	}
 	stopProgress := j.showProgress(ctx)
 	if j.launch().IsInteractive() {
@@ -224,7 +222,8 @@ func (j *jobRun) attend(ctx context.Context, signals chan os.Signal) (*jobOutput
 		}
 	}
 	output := newJobOutput(j.screen, j.view, j.draft.Job)
-	err := output.copy(ctx, &watch.Stream{Client: j.client, App: j.app, Follow: true, Patience: command.ServerPatience})
+	stream := watch.Stream{Client: j.client, App: j.app, Follow: true, Patience: command.ServerPatience}
+	err := cmp.Or(stream.CopyTo(ctx, output), output.Close())
 	stopProgress()
 	switch {
 	case err == nil:
@@ -287,10 +286,4 @@ func (j *jobRun) kill(ctx context.Context) error {
 		return fmt.Errorf("could not kill %s: %w", j.app, err)
 	}
 	return nil
-}
-
-func (j *jobRun) renewLease(ctx context.Context) {
-	pause.Every(ctx, j.lease/renewalsPerLease, func() {
-		_ = client.Done(j.client.RenewLease(ctx, j.app)) // the next tick tries again
-	})
 }

@@ -7,12 +7,7 @@ import (
 )
 
 func (s *specFlags) addOrderFlags(flags *pflag.FlagSet) {
-	flags.Var(flagtype.Func("LIST", func(text string) error {
-		if s.Only = text; text == "" {
-			return flagtype.ErrEmpty
-		}
-		return nil
-	}), "only", "run only these of the tasks, as in 3,17,20-40:2")
+	flags.Var(flagtype.Text("LIST", &s.Only), "only", "run only these of the tasks, as in 3,17,20-40:2")
 	flags.Var(flagtype.Words("APP", &s.After), "after", "start only once this application has succeeded (repeatable)")
 	flags.Var(flagtype.Words("APP", &s.AfterAny), "after-any", "start only once this application has ended, in any way (repeatable)")
 	flags.Var(flagtype.Words("APP", &s.AfterEach), "after-each", "start each task once this application's task of the same index has succeeded (repeatable)")

@@ -2,8 +2,6 @@ package jobs
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"os"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
@@ -46,8 +44,4 @@ func (o *jobOutput) Event(event api.OutputEvent) error {
 		}
 	}
 	return nil
-}
-
-func (o *jobOutput) copy(ctx context.Context, stream *watch.Stream) error {
-	return cmp.Or(stream.CopyTo(ctx, o), o.Close())
 }
