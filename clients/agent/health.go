@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/clients/agent/machine"
@@ -46,9 +45,7 @@ func (h *health) runScript(ctx context.Context) error {
 
 func (h *health) watch() {
 	n := h.node
-	var script sync.WaitGroup
-	defer script.Wait()
-	script.Go(func() {
+	n.workers.Go(func() {
 		for n.config.HealthScript != "" && pause.For(n.ctx, n.config.HealthInterval) == nil {
 			err := h.runScript(n.ctx)
 			n.post(func() {
@@ -57,9 +54,7 @@ func (h *health) watch() {
 			})
 		}
 	})
-	for pause.For(n.ctx, diskInterval) == nil {
-		n.post(h.probe)
-	}
+	pause.Every(n.ctx, diskInterval, func() { n.post(h.probe) })
 }
 
 // writeFailed keeps the containers that a bad disk turns away from coming straight back.

@@ -103,12 +103,7 @@ type View struct {
 // NewSpec returns a spec that holds the defaults.
 func NewSpec() *Spec { return &Spec{Vcores: 1} }
 
-func (s *Spec) memory() Memory {
-	if s.Memory == nil {
-		return defaultMemory
-	}
-	return *s.Memory
-}
+func (s *Spec) memory() Memory { return *cmp.Or(s.Memory, new(defaultMemory)) }
 
 // ParseSpec reads a job file.
 func ParseSpec(text []byte) (*Spec, error) {

@@ -88,8 +88,10 @@ func (d *Draft) read(spec *batch.Spec, caller Caller) (err error) {
 	if launch.Env, err = environment(spec, caller.Environ); err != nil {
 		return err
 	}
-	if err := d.splitByInput(spec, caller.Stdin); err != nil {
-		return err
+	if flag, path := spec.Input(); path != "" {
+		if err := d.splitByInput(spec, path, caller.Stdin); err != nil {
+			return fmt.Errorf("%s %s: %w", flag, path, err)
+		}
 	}
 	if err := d.order(&spec.Order); err != nil {
 		return err

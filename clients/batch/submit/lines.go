@@ -14,22 +14,13 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
+var blankNames = [256]string{' ': "space", '\t': "tab"}
+
 // totalLabel begins the row that spreadsheets add below the data.
 var totalLabel = regexp.MustCompile(`^(?i:(grand )?totals?:?)$`)
 
-// splitByInput makes a task of each line or row of the spec's input, if it has one.
-func (d *Draft) splitByInput(spec *batch.Spec, stdin io.Reader) error {
-	flag, path := spec.Input()
-	if path == "" {
-		return nil
-	}
-	if err := d.readInput(spec, path, stdin); err != nil {
-		return fmt.Errorf("%s %s: %w", flag, path, err)
-	}
-	return nil
-}
-
-func (d *Draft) readInput(spec *batch.Spec, path string, from io.Reader) error {
+// splitByInput makes a task of each line or row of a file, or of from if the path is -.
+func (d *Draft) splitByInput(spec *batch.Spec, path string, from io.Reader) error {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -63,7 +54,7 @@ func (d *Draft) readLines(spec *batch.Spec, to io.Writer, from io.Reader) (tasks
 		return batch.CleanNames(to, from, d.Job.LineCheck())
 	}
 	return batch.CleanLines(to, from, d.noteOnce(func(line string) string {
-		if blank := blankAt(line[len(line)-1]); blank != "" {
+		if blank := blankNames[line[len(line)-1]]; blank != "" {
 			return fmt.Sprintf("the line %.80q ends in a %s, which its task gets too: remove such %[2]ss if they are not meant", line, blank)
 		}
 		return ""
@@ -88,7 +79,7 @@ func (d *Draft) readRows(spec *batch.Spec, to io.Writer, from io.Reader) (tasks 
 		for _, cell := range cells {
 			if cell != strings.Trim(cell, " \t") {
 				return fmt.Sprintf("the cell %.80q has a %s at one end, which its task gets too: remove such %[2]ss if they are not meant",
-					cell, cmp.Or(blankAt(cell[0]), blankAt(cell[len(cell)-1])))
+					cell, cmp.Or(blankNames[cell[0]], blankNames[cell[len(cell)-1]]))
 			}
 		}
 		return ""
@@ -97,16 +88,6 @@ func (d *Draft) readRows(spec *batch.Spec, to io.Writer, from io.Reader) (tasks 
 		d.Notes = append(d.Notes, "left out "+words.Count(table.Repeats, "row")+" that only repeated the header")
 	}
 	return tasks, err
-}
-
-func blankAt(c byte) string {
-	switch c {
-	case ' ':
-		return "space"
-	case '\t':
-		return "tab"
-	}
-	return ""
 }
 
 // noteOnce returns the job's check of a line, which also keeps the first note that doubt gives.

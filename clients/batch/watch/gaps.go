@@ -42,8 +42,11 @@ func (g *Gaps) Count(event api.OutputEvent) {
 	}
 }
 
-// Summary says what is missing and why, or nothing if all is there.
-func (g *Gaps) Summary() string {
+// Err says what is missing and why. It is nil if all is there.
+func (g *Gaps) Err() error {
+	if len(g.byCause) == 0 {
+		return nil
+	}
 	var parts []string
 	for _, cause := range slices.Sorted(maps.Keys(g.byCause)) {
 		amount := "bytes of output may be missing"
@@ -56,13 +59,5 @@ func (g *Gaps) Summary() string {
 	if g.MissedTasks.Len() > 0 {
 		text += " (" + batch.NameTasks(&g.MissedTasks) + ")"
 	}
-	return text
-}
-
-// Err is [Gaps.Summary] as an error, which is nil if all is there.
-func (g *Gaps) Err() error {
-	if len(g.byCause) == 0 {
-		return nil
-	}
-	return errors.New(g.Summary())
+	return errors.New(text)
 }

@@ -64,11 +64,7 @@ func (j *jobRun) report(ctx context.Context, output *jobOutput) error {
 
 // deliverAll returns an error for any results or output that the user has not had.
 func (j *jobRun) deliverAll(ctx context.Context, app api.App, output *jobOutput) error {
-	incomplete := j.deliverResults(ctx, app)
-	if missed := output.Summary(); missed != "" {
-		return errors.Join(incomplete, errors.New(missed))
-	}
-	return incomplete
+	return errors.Join(j.deliverResults(ctx, app), output.Err())
 }
 
 func (j *jobRun) summary(app api.App) string {
