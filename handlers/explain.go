@@ -23,10 +23,7 @@ func (s *Server) GetActivities(ctx context.Context, req GetActivitiesRequestObje
 		return nil, err
 	}
 	tree, err := s.Service.GetActivities(ctx, caller(ctx), focus)
-	if err != nil {
-		return nil, err
-	}
-	return GetActivities200JSONResponse(wire.ActivityTree(tree)), nil
+	return GetActivities200JSONResponse(wire.ActivityTree(tree)), err
 }
 
 // RecordActivities begins a recording for the caller.

@@ -81,11 +81,9 @@ func (s *Server) DownloadResults(ctx context.Context, r DownloadResultsRequestOb
 
 // DownloadTaskResults sends the result files of a task's last try.
 func (s *Server) DownloadTaskResults(ctx context.Context, r DownloadTaskResultsRequestObject) (DownloadTaskResultsResponseObject, error) {
-	id, err := ids.ParseApp(r.ID)
-	if err != nil {
-		return nil, err
-	}
-	file, err := s.Service.DownloadTaskResults(ctx, caller(ctx), id, r.Task)
+	file, err := byID(ctx, ids.ParseApp, r.ID, func(ctx context.Context, by *service.Caller, id ids.App) (*os.File, error) {
+		return s.Service.DownloadTaskResults(ctx, by, id, r.Task)
+	})
 	if file == nil {
 		return DownloadTaskResults204Response{}, err
 	}

@@ -70,11 +70,8 @@ func newEventSink(w http.ResponseWriter, raw bool) eventSink {
 
 func (s eventSink) Send(e *output.Event) error {
 	event := api.OutputEvent{
-		Cursor: e.Cursor.String(), Task: e.Task, Master: e.IsMaster, Name: e.Name,
+		Cursor: e.Cursor.String(), ContainerID: e.Container.StringIfAny(), Task: e.Task, Master: e.IsMaster, Name: e.Name,
 		Data: e.Data, Missed: e.Missed, Cause: api.GapCause(e.Cause), Completed: api.Reason(e.Completed), End: e.IsEnd, Total: e.Total,
-	}
-	if e.Container != (ids.Container{}) {
-		event.ContainerID = e.Container.String()
 	}
 	if s.raw {
 		event.Data, event.Size = nil, len(e.Data)

@@ -24,10 +24,9 @@ func (s *State) Census() *Census {
 		},
 		AppsByState: map[record.AppState]int{record.AppSubmitted: 0, record.AppAccepted: 0, record.AppRunning: 0},
 	}
-	s.nodes.Scan(func(_ string, n *node) bool {
+	for _, n := range s.nodes.Scan {
 		census.NodesByState[n.State]++
-		return true
-	})
+	}
 	for _, a := range s.apps {
 		if !a.State.Ended() {
 			census.AppsByState[a.State]++

@@ -21,9 +21,6 @@ func (s *State) SetCA(by record.Caller, pem []byte) {
 	s.audit(by, "ca.replace", "server", "")
 }
 
-// NoteBackup audits a copy of the database, because that holds the keys.
-func (s *State) NoteBackup(by record.Caller) { s.audit(by, "backup.download", "database", "") }
-
 // AddToken records a token as good until it expires or is revoked.
 func (s *State) AddToken(by record.Caller, token record.Token) error {
 	if token.ReplacesNode != "" {

@@ -36,9 +36,3 @@ func (s *State) announceDeadline(c *container) {
 		s.orderNode(orderDeadline, c)
 	}
 }
-
-func (s *State) announceDeadlines(n *node) {
-	for _, c := range n.containers.sorted() {
-		s.announceDeadline(c)
-	}
-}

@@ -49,7 +49,9 @@ func (s *State) setDrain(by record.Caller, name string, drain *record.Drain, act
 	s.changes.nodes.add(n)
 	s.refreshNode(n)
 	s.watchDrain(n)
-	s.announceDeadlines(n)
+	for _, c := range n.containers.sorted() {
+		s.announceDeadline(c)
+	}
 	return n.view(), nil
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -84,14 +85,7 @@ func (f *feed) confirm(ack int64) []event {
 	return confirmed
 }
 
-func (f feed) hasNews() bool {
-	for _, e := range f {
-		if e.current() {
-			return true
-		}
-	}
-	return false
-}
+func (f feed) hasNews() bool { return slices.ContainsFunc(f, event.current) }
 
 // tellMaster queues an event for the container's master and returns its number, or 0 if no master should hear.
 func (s *State) tellMaster(kind eventKind, c *container) int64 {

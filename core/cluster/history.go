@@ -54,7 +54,5 @@ func (s *State) trim() {
 
 func (s *State) trimLater() { s.timers.Set(&s.trimTimer, s.now.Add(idleTrimInterval), s.trim) }
 
-// NoteServerChange puts a change to the set of servers, which the state knows nothing of, in the audit log.
-func (s *State) NoteServerChange(by record.Caller, verb, server string) {
-	s.audit(by, "server."+verb, server, "")
-}
+// Audit records an act that the state knows nothing of.
+func (s *State) Audit(by record.Caller, action, target string) { s.audit(by, action, target, "") }

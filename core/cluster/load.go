@@ -206,12 +206,11 @@ func (c *container) requeueEvents() {
 // resume sets the loaded records in motion.
 func (s *State) resume() {
 	byNumber := func(a, b event) int { return cmp.Compare(a.number, b.number) }
-	s.nodes.Scan(func(_ string, n *node) bool {
+	for _, n := range s.nodes.Scan {
 		slices.SortFunc(n.feed, byNumber)
 		s.repeatOrders(n)
 		s.watchDrain(n)
-		return true
-	})
+	}
 	for _, a := range s.sortedApps() {
 		slices.SortFunc(a.feed, byNumber)
 		s.watchLifetime(a)

@@ -29,23 +29,21 @@ type Effect struct {
 // UnreadyNodes returns the nodes that take no containers for reasons that are not saved.
 func (s *State) UnreadyNodes() map[string]bool {
 	unready := map[string]bool{}
-	s.nodes.Scan(func(name string, n *node) bool {
+	for name, n := range s.nodes.Scan {
 		if !n.reported || len(n.strays) > 0 {
 			unready[name] = true
 		}
-		return true
-	})
+	}
 	return unready
 }
 
 // PreviewConfig tries a configuration on a state that has just been loaded, and leaves that state fit for nothing else.
 // Only the scheduler's clock runs, for as long as preemption takes, so nothing expires or ends by itself.
 func (s *State) PreviewConfig(ctx context.Context, text string, unready map[string]bool) (Preview, error) {
-	s.nodes.Scan(func(name string, n *node) bool {
+	for name, n := range s.nodes.Scan {
 		n.reported = !n.gone() && !unready[name]
 		s.refreshNode(n)
-		return true
-	})
+	}
 	if err := s.configure(record.Config{Text: text}); err != nil {
 		return Preview{}, err
 	}

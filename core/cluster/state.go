@@ -77,10 +77,9 @@ func (s *State) NextDeadline() record.Time {
 // before Advance, when the server itself was the one that stood still.
 func (s *State) Pardon(now record.Time) {
 	s.now = max(s.now, now)
-	s.nodes.Scan(func(_ string, n *node) bool {
+	for _, n := range s.nodes.Scan {
 		s.watchNode(n)
-		return true
-	})
+	}
 	for _, a := range s.sortedApps() {
 		s.watchMaster(a)
 		s.watchLease(a)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"time"
 
@@ -111,23 +112,13 @@ func DefaultInherited() Inherited {
 
 // Under returns the settings with all that they leave open taken from parent.
 func (s Inherited) Under(parent Inherited) Inherited {
-	return Inherited{
-		Submit:           cmp.Or(s.Submit, parent.Submit),
-		MasterShare:      cmp.Or(s.MasterShare, parent.MasterShare),
-		UserMinimum:      cmp.Or(s.UserMinimum, parent.UserMinimum),
-		UserMax:          cmp.Or(s.UserMax, parent.UserMax),
-		MaxAllocation:    cmp.Or(s.MaxAllocation, parent.MaxAllocation),
-		DefaultPriority:  cmp.Or(s.DefaultPriority, parent.DefaultPriority),
-		MaxPriority:      cmp.Or(s.MaxPriority, parent.MaxPriority),
-		DefaultLifetime:  cmp.Or(s.DefaultLifetime, parent.DefaultLifetime),
-		MaxLifetime:      cmp.Or(s.MaxLifetime, parent.MaxLifetime),
-		DefaultTimeLimit: cmp.Or(s.DefaultTimeLimit, parent.DefaultTimeLimit),
-		MaxTimeLimit:     cmp.Or(s.MaxTimeLimit, parent.MaxTimeLimit),
-		MaxGrace:         cmp.Or(s.MaxGrace, parent.MaxGrace),
-		DefaultPartition: cmp.Or(s.DefaultPartition, parent.DefaultPartition),
-		Preemptible:      cmp.Or(s.Preemptible, parent.Preemptible),
-		PreemptFor:       cmp.Or(s.PreemptFor, parent.PreemptFor),
+	own, above := reflect.ValueOf(&s).Elem(), reflect.ValueOf(parent)
+	for i := range own.NumField() {
+		if own.Field(i).IsNil() {
+			own.Field(i).Set(above.Field(i))
+		}
 	}
+	return s
 }
 
 // IsLeaf reports whether applications run in the queue itself.

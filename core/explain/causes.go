@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/checks"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/ledger"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/queues"
@@ -70,7 +71,7 @@ func (q *inquiry) noSuchNode(c *ledger.Class, v *survey) Cause {
 	switch name := q.Names[g.Dimension]; g.Cause {
 	case checks.NodeTooSmall:
 		cause.Diagnostic = fmt.Sprintf("%s needs %s, and the largest node that it may use has %s",
-			noun(c), Amount(name, g.Need), Figure(name, g.Have))
+			noun(c), Amount(name, g.Need), resource.Figure(name, g.Have))
 	case checks.LacksAttribute:
 		cause.Diagnostic = "no node that it may use has " + q.askedAttributes(c)
 	case checks.NotNamed:
@@ -154,7 +155,7 @@ func (q *inquiry) shortOnNodes(c *ledger.Class, g *group) Cause {
 		who = fmt.Sprintf("each of its %d tasks", c.Waiting)
 	}
 	return Because(string(code), "%s needs %s, and the best node for it has %s %s",
-		who, Amount(name, g.Need), Figure(name, g.Have), state).
+		who, Amount(name, g.Need), resource.Figure(name, g.Have), state).
 		Counting(name, map[string]int64{"asked": g.Need, "available": g.Have})
 }
 
@@ -254,11 +255,11 @@ func (q *inquiry) atLimit(c *ledger.Class, o checks.Obstacle) finding {
 	if o.Cause == checks.MasterShare {
 		limit, used, users = q.MasterPercent(c, a, 0).Of(a.Ceiling[d]), q.Usage(a).Masters[d], "in use by masters"
 	}
-	f.Cause = Because(limitCodes[string(o.Cause)], "%s needs %s, and %s is %s, with %s %s", noun(c), Amount(name, o.Need), phrase, Figure(name, limit), Figure(name, used), users).
+	f.Cause = Because(limitCodes[string(o.Cause)], "%s needs %s, and %s is %s, with %s %s", noun(c), Amount(name, o.Need), phrase, resource.Figure(name, limit), resource.Figure(name, used), users).
 		Counting(name, map[string]int64{"asked": o.Need, "used": used, "limit": limit, "available": o.Have})
 	f.Setting, f.SetAt = string(setting), setAt
 	if limit-used > o.Have {
-		f.Diagnostic += fmt.Sprintf(" and %s reserved for others", Figure(name, limit-used-o.Have))
+		f.Diagnostic += fmt.Sprintf(" and %s reserved for others", resource.Figure(name, limit-used-o.Have))
 	}
 	if o.Cause == checks.MasterShare || c.Master || o.Cause == checks.UserMax && c.Batch() == 1 {
 		return f // the first master, and a user's first task, always pass

@@ -4,6 +4,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/record"
@@ -78,37 +79,21 @@ func Because(code, format string, args ...any) Cause {
 
 // Of returns an explanation that has one cause.
 func Of(verdict Verdict, cause Cause) Explanation {
-	return Explanation{Summary: verdict.lead() + cause.Diagnostic + ".", Verdict: verdict, Cause: cause}
+	return Explanation{Summary: openings[verdict] + cause.Diagnostic + ".", Verdict: verdict, Cause: cause}
 }
 
 // OfWaits leads with the first wait that will never end, or else with the first.
 func OfWaits(waits []Wait) Explanation {
-	lead := waits[0]
-	for _, w := range waits {
-		if w.Verdict == Never {
-			lead = w
-			break
-		}
-	}
+	lead := waits[max(0, slices.IndexFunc(waits, func(w Wait) bool { return w.Verdict == Never }))]
 	return Explanation{Summary: lead.Summary(), Verdict: lead.Verdict, Cause: lead.Cause, Waits: waits}
 }
 
-func (v Verdict) lead() string {
-	switch v {
-	case NotYet:
-		return "Not yet: "
-	case Never:
-		return "Never, as things stand: "
-	case Ended:
-		return "Ended: "
-	default:
-		return "Not waiting: "
-	}
-}
+// openings begin the summary of each verdict.
+var openings = map[Verdict]string{NotWaiting: "Not waiting: ", NotYet: "Not yet: ", Never: "Never, as things stand: ", Ended: "Ended: "}
 
 // Summary puts the wait into one sentence.
 func (w *Wait) Summary() string {
-	text := w.Verdict.lead() + w.Cause.Diagnostic
+	text := openings[w.Verdict] + w.Cause.Diagnostic
 	if len(w.Ahead) > 0 {
 		text += fmt.Sprintf("; %s of %s is ahead", w.Ahead[0].App, w.Ahead[0].User)
 		if len(w.Ahead) > 1 {
@@ -134,14 +119,6 @@ func Amount(name string, amount int64) string {
 		return "1 vcore"
 	}
 	return resource.FormatCount(amount) + " " + name
-}
-
-// Figure is Amount without the resource's name.
-func Figure(name string, amount int64) string {
-	if name == resource.Memory {
-		return resource.FormatMemory(amount)
-	}
-	return resource.FormatCount(amount)
 }
 
 // Counting returns the cause with these amounts of a resource as its numbers.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/checks"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/ledger"
 )
@@ -19,7 +20,7 @@ func (q *inquiry) behindOwnMaster(c *ledger.Class, v *survey) Cause {
 	n, o := q.nearestMiss(c, func(a *ledger.App) bool { return a == c.App })
 	name := q.Names[o.Dimension]
 	return Because(CodeOwnMaster, "%s needs %s, and its own master leaves only %s on %s, the only node that could take it",
-		noun(c), Amount(name, o.Need), Figure(name, o.Have), n.Name).
+		noun(c), Amount(name, o.Need), resource.Figure(name, o.Have), n.Name).
 		Counting(name, map[string]int64{"asked": o.Need, "available": o.Have})
 }
 
@@ -51,7 +52,7 @@ func (q *inquiry) behindMasters(c *ledger.Class) finding {
 	if c.Batch() == 1 {
 		n, o := q.nearestMiss(c, func(*ledger.App) bool { return true })
 		name := q.Names[o.Dimension]
-		cause = Because("", "%s needs %s, and the masters of running jobs leave at most %s on any node", noun(c), Amount(name, o.Need), Figure(name, o.Have)).
+		cause = Because("", "%s needs %s, and the masters of running jobs leave at most %s on any node", noun(c), Amount(name, o.Need), resource.Figure(name, o.Have)).
 			Counting(name, map[string]int64{"asked": o.Need, "available": o.Have})
 		cause.Details = mastersToEnd(c, n)
 	}

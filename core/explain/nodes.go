@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/record"
+	"github.com/bobbin-cluster/bobbin/core/resource"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/checks"
 	"github.com/bobbin-cluster/bobbin/core/scheduler/ledger"
 )
@@ -143,7 +144,7 @@ func (v *survey) first(causes ...checks.Cause) *group {
 func (q *inquiry) describe(c *ledger.Class, g *group) Cause {
 	name := q.Names[g.Dimension]
 	short := func(format string) Cause {
-		return Because(string(g.Cause), format, Amount(name, g.Need), Figure(name, g.Have)).
+		return Because(string(g.Cause), format, Amount(name, g.Need), resource.Figure(name, g.Have)).
 			Counting(name, map[string]int64{"asked": g.Need, "available": g.Have})
 	}
 	switch g.Cause {

@@ -81,6 +81,14 @@ func (c Container) String() string {
 	return string(appendPadded(text, "_", c.Seq, 6))
 }
 
+// StringIfAny is String, but empty for the zero id.
+func (c Container) StringIfAny() string {
+	if c == (Container{}) {
+		return ""
+	}
+	return c.String()
+}
+
 func appendPadded(text []byte, before string, number int64, width int) []byte {
 	text = append(text, before...)
 	for bound := int64(10); width > 1; bound, width = bound*10, width-1 {

@@ -18,7 +18,6 @@ const (
 )
 
 // IsStreamed reports whether a log is part of its application's stream.
-// isStreamed reports whether a log is part of its application's stream.
 func IsStreamed(name string) bool { return name == "stdout" || name == "stderr" }
 
 // Chunk is bytes of one log.

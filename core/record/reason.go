@@ -1,6 +1,10 @@
 package record
 
-import "github.com/bobbin-cluster/bobbin/core/fault"
+import (
+	"cmp"
+
+	"github.com/bobbin-cluster/bobbin/core/fault"
+)
 
 // Reason is why a container ended.
 type Reason string
@@ -45,12 +49,13 @@ func (r Reason) IsFailure() bool { return fault.IsOwn(r) }
 
 // AskAgain reports whether the system took the container away, so that its work is still to do.
 func (r Reason) AskAgain() bool {
-	switch r {
-	case ReasonExpired, ReasonLost, ReasonNodeLost, ReasonNodeDrained, ReasonDisksFailed, ReasonPreempted:
-		return true
-	default:
-		return false
-	}
+	return fault.IsLoss(r) || r == ReasonExpired || r == ReasonNodeDrained || r == ReasonPreempted
+}
+
+// yarnCodes are YARN's exit codes. For any other reason it is -100.
+var yarnCodes = map[Reason]int{
+	ReasonDisksFailed: -101, ReasonPreempted: -102, ReasonOutOfMemory: -104, ReasonStopped: -105, ReasonTimeLimit: -105,
+	ReasonNodeDrained: -106, ReasonAppEnded: -107, ReasonOutOfDisk: -109,
 }
 
 // ExitCode returns YARN's code for the reason, or the process's own where that says more.
@@ -59,25 +64,8 @@ func (r Reason) ExitCode(process int) int {
 	case ReasonSucceeded, ReasonFailed:
 		return process
 	case ReasonLaunchFailed, ReasonCollectFailed:
-		if process != 0 {
-			return process
-		}
-		return -1000
-	case ReasonDisksFailed:
-		return -101
-	case ReasonPreempted:
-		return -102
-	case ReasonOutOfMemory:
-		return -104
-	case ReasonStopped, ReasonTimeLimit:
-		return -105
-	case ReasonNodeDrained:
-		return -106
-	case ReasonAppEnded:
-		return -107
-	case ReasonOutOfDisk:
-		return -109
+		return cmp.Or(process, -1000)
 	default:
-		return -100
+		return cmp.Or(yarnCodes[r], -100)
 	}
 }

@@ -4,7 +4,6 @@ package resource
 import (
 	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -93,10 +92,18 @@ func (a Amounts) Equal(b Amounts) bool {
 // String writes the size in the form that Parse reads.
 func (a Amounts) String() string {
 	parts := []string{Memory + "=" + FormatMemory(a.MemoryMiB), Vcores + "=" + FormatCount(a.MilliCores)}
-	for _, name := range slices.Sorted(maps.Keys(a.Custom)) {
+	for _, name := range a.CustomNames() {
 		parts = append(parts, name+"="+FormatCount(a.Custom[name]))
 	}
 	return strings.Join(parts, ",")
+}
+
+// Figure writes an amount of the named resource, without the name.
+func Figure(name string, amount int64) string {
+	if name == Memory {
+		return FormatMemory(amount)
+	}
+	return FormatCount(amount)
 }
 
 // FormatMemory writes mebibytes in the largest unit that holds them exactly.

@@ -177,9 +177,4 @@ func (n Names) Amounts(v *Vector) Amounts {
 }
 
 // Format writes an amount of one dimension, such as memory=4Gi.
-func (n Names) Format(d int, amount int64) string {
-	if d == MemoryDim {
-		return n[d] + "=" + FormatMemory(amount)
-	}
-	return n[d] + "=" + FormatCount(amount)
-}
+func (n Names) Format(d int, amount int64) string { return n[d] + "=" + Figure(n[d], amount) }

@@ -3,8 +3,6 @@ package service
 import (
 	"context"
 	"io"
-
-	"github.com/bobbin-cluster/bobbin/core/cluster"
 )
 
 // Backups write consistent copies.
@@ -27,10 +25,7 @@ func (s *Service) backUp(ctx context.Context, by *Caller, operation string, writ
 	if err := by.may(operation); err != nil {
 		return err
 	}
-	err := s.Engine.Do(ctx, func(state *cluster.State) error {
-		state.NoteBackup(by.person())
-		return nil
-	})
+	err := s.audit(ctx, by, "backup.download", "database") // because that holds the keys
 	// A server that cannot save is one that needs a backup. The log is then the only trace.
 	s.Log.Info("backup taken", "user", by.User, "audited", err == nil)
 	return write(to)

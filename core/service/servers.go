@@ -3,8 +3,6 @@ package service
 import (
 	"context"
 	"time"
-
-	"github.com/bobbin-cluster/bobbin/core/cluster"
 )
 
 // Servers is the set of a cluster's servers, as its leader sees it.
@@ -56,11 +54,11 @@ func (s *Service) AddServer(ctx context.Context, by *Caller, join ServerJoin) (S
 	if err := by.may("addServer"); err != nil {
 		return ServerJoined{}, err
 	}
-	joined, err := s.Servers.Add(ctx, join, func(address string) error { return s.noteServerChange(ctx, by, "listen", address) })
+	joined, err := s.Servers.Add(ctx, join, func(address string) error { return s.audit(ctx, by, "server.listen", address) })
 	if err != nil {
 		return joined, err
 	}
-	return joined, s.noteServerChange(ctx, by, "add", join.ID)
+	return joined, s.audit(ctx, by, "server.add", join.ID)
 }
 
 // RemoveServer takes a server out of the cluster.
@@ -71,7 +69,7 @@ func (s *Service) RemoveServer(ctx context.Context, by *Caller, id string) error
 	if err := s.Servers.Remove(id); err != nil {
 		return err
 	}
-	return s.noteServerChange(ctx, by, "remove", id)
+	return s.audit(ctx, by, "server.remove", id)
 }
 
 // TransferLeadership hands the leadership to another server.
@@ -79,12 +77,5 @@ func (s *Service) TransferLeadership(ctx context.Context, by *Caller, id string)
 	if err := by.may("transferLeadership"); err != nil {
 		return err
 	}
-	return s.Servers.HandOver(id, func() error { return s.noteServerChange(ctx, by, "lead", id) })
-}
-
-func (s *Service) noteServerChange(ctx context.Context, by *Caller, verb, server string) error {
-	return s.Engine.Do(ctx, func(state *cluster.State) error {
-		state.NoteServerChange(by.person(), verb, server)
-		return nil
-	})
+	return s.Servers.HandOver(id, func() error { return s.audit(ctx, by, "server.lead", id) })
 }

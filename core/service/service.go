@@ -54,3 +54,11 @@ func (s *Service) do(ctx context.Context, by *Caller, operation string, command 
 	}
 	return s.Engine.Do(ctx, command)
 }
+
+// audit puts in the audit log an act that the state knows nothing of.
+func (s *Service) audit(ctx context.Context, by *Caller, action, target string) error {
+	return s.Engine.Do(ctx, func(state *cluster.State) error {
+		state.Audit(by.person(), action, target)
+		return nil
+	})
+}

@@ -99,8 +99,6 @@ func (d *decoder) dispatch(n *yaml.Node, into reflect.Value, path string) error 
 		return d.mapping(n, into, path)
 	case reflect.Slice:
 		return d.list(n, into, path)
-	case reflect.Interface:
-		return n.Decode(into.Addr().Interface())
 	}
 	return scalar(n, into)
 }

@@ -58,8 +58,11 @@ func (s *Set) Has(index int) bool { return s.bits.ContainsInt(index) }
 // Len returns the number of indexes in the set.
 func (s *Set) Len() int { return int(s.bits.GetCardinality()) }
 
-// Clone returns a compacted copy that shares nothing with s.
+// Clone returns a compacted copy that shares nothing with s. That of nil is nil.
 func (s *Set) Clone() *Set {
+	if s == nil {
+		return nil
+	}
 	s.bits.RunOptimize()
 	return &Set{bits: *s.bits.Clone()}
 }

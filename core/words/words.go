@@ -3,12 +3,11 @@ package words
 
 import (
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/bobbin-cluster/bobbin/core/resource"
 )
@@ -63,7 +62,7 @@ func Size(a resource.Amounts) string {
 	if a.MilliCores == resource.Unit {
 		text = strings.TrimSuffix(text, "s")
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Custom)) {
+	for _, name := range a.CustomNames() {
 		text += ", " + resource.FormatCount(a.Custom[name]) + " " + name
 	}
 	return text
@@ -73,4 +72,12 @@ func Size(a resource.Amounts) string {
 func FirstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return strings.TrimSpace(line)
+}
+
+// Shorten cuts a text after so many characters, and shows that it has.
+func Shorten(text string, most int) string {
+	if utf8.RuneCountInString(text) > most {
+		return fmt.Sprintf("%.*s…", most, text)
+	}
+	return text
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/clients/api"
 	"github.com/bobbin-cluster/bobbin/clients/batch"
 	"github.com/bobbin-cluster/bobbin/clients/batch/submit"
+	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
 const (
@@ -64,17 +65,10 @@ func (c *inputCache) read(v *visit, d *appDetail, tasks []int) map[int]string {
 	if !isKnown {
 		if inputs = submit.Inputs(v.ctx, v.api, d.submission, d.job, tasks); inputs != nil {
 			for task, input := range inputs {
-				inputs[task] = shortened(input)
+				inputs[task] = words.Shorten(input, maxInputShown)
 			}
 			c.inputs.Add(key, inputs)
 		}
 	}
 	return inputs
-}
-
-func shortened(input string) string {
-	if start := fmt.Sprintf("%.*s", maxInputShown, input); start != input {
-		return start + "…"
-	}
-	return input
 }

@@ -27,12 +27,7 @@ func askAgain(why record.Reason) bool     { return why.AskAgain() }
 
 func launchForNode(l *record.Launch) api.Launch { return launch(yarnlaunch.ForNode(*l)) }
 
-func containerIDIfAny(id ids.Container) string {
-	if id == (ids.Container{}) {
-		return ""
-	}
-	return id.String()
-}
+func containerIDIfAny(id ids.Container) string { return id.StringIfAny() }
 
 func attempts(app record.App) []api.Attempt {
 	list := make([]api.Attempt, len(app.Attempts))

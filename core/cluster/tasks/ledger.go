@@ -32,13 +32,7 @@ func Settled(outcomes record.Tasks) protocol.TaskRanges {
 
 // Snapshot returns a copy that shares nothing with the ledger.
 func (l *Ledger) Snapshot() record.Tasks {
-	tasks := record.Tasks{App: l.App, Succeeded: l.Succeeded.Clone(), Failed: l.Failed.Clone()}
-	if l.WithResults != nil {
-		tasks.WithResults = l.WithResults.Clone()
-	}
-	if l.Stopped != nil {
-		tasks.Stopped = l.Stopped.Clone()
-	}
+	tasks := record.Tasks{App: l.App, Succeeded: l.Succeeded.Clone(), Failed: l.Failed.Clone(), WithResults: l.WithResults.Clone(), Stopped: l.Stopped.Clone()}
 	for _, lost := range l.Lost {
 		tasks.Lost = append(tasks.Lost, lost.Clone())
 	}

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -83,10 +84,7 @@ func leavesRoomFor(master *ledger.Class, part *ledger.Part) bool {
 
 // RelaxesAt returns when the class's locality delay ends.
 func (v *View) RelaxesAt(c *ledger.Class) record.Time {
-	if after := c.Placement.RelaxAfter; after != nil {
-		return c.First.Since.Add(*after)
-	}
-	return c.First.Since.Add(v.Config.Allocation.LocalityDelay)
+	return c.First.Since.Add(*cmp.Or(c.Placement.RelaxAfter, &v.Config.Allocation.LocalityDelay))
 }
 
 // IsDelayed reports whether the class still waits for the nodes and racks that it prefers, and will not for ever.

@@ -3,6 +3,7 @@ package trace
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -63,9 +64,7 @@ func Read(from io.Reader) (*Trace, error) {
 type numbers struct{ fault error }
 
 func (n *numbers) fail(format string, args ...any) {
-	if n.fault == nil {
-		n.fault = fmt.Errorf(format, args...)
-	}
+	n.fault = cmp.Or(n.fault, fmt.Errorf(format, args...))
 }
 
 // read returns a number up to most, or -1 for one that is absent or negative.
