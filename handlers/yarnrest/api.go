@@ -50,6 +50,7 @@ type call struct {
 	reply http.ResponseWriter
 	by    *service.Caller
 	query url.Values
+	app   ids.App // the one in the path, if any
 }
 
 // New returns the handler for [Root] and [Probe].
@@ -124,7 +125,11 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request, operation string,
 		case strings.Contains(accept, "/xml") && !strings.Contains(accept, "/json") && !strings.Contains(accept, "*/*"):
 			return invalid("XML is not supported: accept application/json")
 		}
-		return serve(&call{Request: r.WithContext(auth.With(r.Context(), id)), reply: w, by: &id.Caller, query: query})
+		app, badApp := ids.ParseApp(r.PathValue("app"))
+		if badApp != nil && r.PathValue("app") != "" {
+			return badApp
+		}
+		return serve(&call{Request: r.WithContext(auth.With(r.Context(), id)), reply: w, by: &id.Caller, query: query, app: app})
 	})
 }
 
@@ -140,9 +145,12 @@ func invalid(format string, args ...any) error {
 // object is a reply's envelope, or a reply of a few fields.
 type object = map[string]any
 
-func (c *call) send(body any) error {
-	writeJSON(c.reply, http.StatusOK, body)
-	return nil
+// send answers with the body, unless the call that it was made from has failed.
+func (c *call) send(body any, err error) error {
+	if err == nil {
+		writeJSON(c.reply, http.StatusOK, body)
+	}
+	return err
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {

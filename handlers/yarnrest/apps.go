@@ -22,10 +22,10 @@ func (s *server) listApps(c *call) error {
 	if err := cmp.Or(badFilter, badLimit); err != nil {
 		return err
 	}
-	return sendList(c, "apps", "app", func(yield func(appInfo, error) bool) {
+	return sendList(c, "apps", "app", c.describeApp, func(yield func(service.App, error) bool) {
 		live := map[ids.App]bool{}
 		for app, err := range s.standings(c, record.AppFilter{Unsettled: true, Match: filter.matches}, limit) {
-			if live[app.ID] = true; !yield(c.describeApp(app), err) {
+			if live[app.ID] = true; !yield(app, err) {
 				return
 			}
 		}
@@ -37,7 +37,7 @@ func (s *server) listApps(c *call) error {
 		}
 		settled := record.AppFilter{Match: func(app record.Heading) bool { return app.Settled && !live[app.ID] && filter.matches(app) }}
 		for app, err := range s.standings(c, settled, left) {
-			if !yield(c.describeApp(app), err) {
+			if !yield(app, err) {
 				return
 			}
 		}
@@ -54,24 +54,13 @@ func (s *server) standings(c *call, filter record.AppFilter, limit int64) iter.S
 }
 
 func (s *server) getApp(c *call) error {
-	id, err := ids.ParseApp(c.PathValue("app"))
-	if err != nil {
-		return err
-	}
-	app, err := s.service.GetStanding(c.Context(), c.by, id)
-	if err != nil {
-		return err
-	}
-	return c.send(object{"app": c.describeApp(app)})
+	app, err := s.service.GetStanding(c.Context(), c.by, c.app)
+	return c.send(object{"app": c.describeApp(app)}, err)
 }
 
 // namedApp returns the application in the path, as the caller may see it.
 func (s *server) namedApp(c *call) (service.App, error) {
-	id, err := ids.ParseApp(c.PathValue("app"))
-	if err != nil {
-		return service.App{}, err
-	}
-	return s.service.GetApp(c.Context(), c.by, id, 0)
+	return s.service.GetApp(c.Context(), c.by, c.app, 0)
 }
 
 func (s *server) statistics(c *call) error {
@@ -98,5 +87,5 @@ func (s *server) statistics(c *call) error {
 			items = append(items, object{"state": state, "type": appType, "count": counts[record.AppState(state)]})
 		}
 	}
-	return c.send(object{"appStatInfo": object{"statItem": items}})
+	return c.send(object{"appStatInfo": object{"statItem": items}}, nil)
 }

@@ -12,22 +12,16 @@ import (
 
 func (s *server) listAttempts(c *call) error {
 	app, err := s.namedApp(c)
-	if err != nil {
-		return err
-	}
 	attempts := make([]object, len(app.Attempts))
 	for i, attempt := range app.Attempts {
 		attempts[i] = c.describeAttempt(app.ID, attempt)
 	}
-	return c.send(object{"appAttempts": object{"appAttempt": attempts}})
+	return c.send(object{"appAttempts": object{"appAttempt": attempts}}, err)
 }
 
 func (s *server) getAttempt(c *call) error {
 	id, attempt, err := s.namedAttempt(c)
-	if err != nil {
-		return err
-	}
-	return c.send(object{"appAttempt": c.describeAttempt(id.App, attempt)})
+	return c.send(object{"appAttempt": c.describeAttempt(id.App, attempt)}, err)
 }
 
 // namedAttempt returns the attempt in the path, which may give its id or its number.
@@ -46,14 +40,10 @@ func (s *server) namedAttempt(c *call) (ids.Attempt, record.Attempt, error) {
 }
 
 func (c *call) describeAttempt(app ids.App, a record.Attempt) object {
-	master := ""
-	if a.Master != (ids.Container{}) {
-		master = a.Master.String()
-	}
 	return object{
 		"id": a.Number, "appAttemptId": ids.Attempt{App: app, Number: a.Number}.String(), "appAttemptState": a.State,
 		"startTime": a.StartedAt, "finishedTime": a.EndedAt, "diagnosticsInfo": a.Diagnostics,
-		"containerId": master, "nodeId": a.Node, "nodeHttpAddress": "", "logsLink": c.logsOf(a.Master),
+		"containerId": a.Master.StringIfAny(), "nodeId": a.Node, "nodeHttpAddress": "", "logsLink": c.logsOf(a.Master),
 	}
 }
 
@@ -68,9 +58,7 @@ func (s *server) listContainers(c *call) error {
 			Uncompleted: true, Match: func(container *record.Container) bool { return container.ID.Attempt == id },
 		})
 	})
-	return sendList(c, "containers", "container", translated(containers, func(container record.Container) (object, bool) {
-		return c.describeContainer(container), true
-	}))
+	return sendList(c, "containers", "container", c.describeContainer, containers)
 }
 
 func (s *server) getContainer(c *call) error {
@@ -86,10 +74,7 @@ func (s *server) getContainer(c *call) error {
 		return refusal.NotFound.New("unknown_container", "%s has no %s", attempt, id)
 	}
 	container, err := s.service.GetContainer(c.Context(), c.by, id)
-	if err != nil {
-		return err
-	}
-	return c.send(object{"container": c.describeContainer(container)})
+	return c.send(object{"container": c.describeContainer(container)}, err)
 }
 
 func (c *call) describeContainer(container record.Container) object {

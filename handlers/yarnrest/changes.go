@@ -13,10 +13,7 @@ import (
 
 func (s *server) newApplication(c *call) error {
 	reserved, err := s.service.ReserveAppID(c.Context(), c.by)
-	if err != nil {
-		return err
-	}
-	return c.send(object{"application-id": reserved.ID.String(), "maximum-resource-capability": room(reserved.LargestContainer)})
+	return c.send(object{"application-id": reserved.ID.String(), "maximum-resource-capability": room(reserved.LargestContainer)}, err)
 }
 
 func (s *server) submit(c *call) error {
@@ -43,32 +40,23 @@ func (s *server) readBody(c *call, read func(*element)) error {
 }
 
 func (s *server) getState(c *call) error {
-	return s.sendField(c, func(app service.App) object { return object{"state": app.State} })
+	app, err := s.namedApp(c)
+	return c.send(object{"state": app.State}, err)
 }
 
 func (s *server) getQueue(c *call) error {
-	return s.sendField(c, func(app service.App) object { return object{"queue": app.Queue} })
+	app, err := s.namedApp(c)
+	return c.send(object{"queue": app.Queue}, err)
 }
 
 func (s *server) getPriority(c *call) error {
-	return s.sendField(c, func(app service.App) object { return object{"priority": app.Priority} })
-}
-
-func (s *server) sendField(c *call, field func(service.App) object) error {
 	app, err := s.namedApp(c)
-	if err != nil {
-		return err
-	}
-	return c.send(field(app))
+	return c.send(object{"priority": app.Priority}, err)
 }
 
 // putState answers 202 while the application's processes are dying, and 200 once they are gone.
 func (s *server) putState(c *call) error {
-	id, err := ids.ParseApp(c.PathValue("app"))
-	if err != nil {
-		return err
-	}
-	err = s.readBody(c, func(body *element) {
+	err := s.readBody(c, func(body *element) {
 		if state := body.get("state"); !strings.EqualFold(state.word(), string(record.AppKilled)) {
 			state.fail("can only be set to KILLED")
 		}
@@ -76,13 +64,13 @@ func (s *server) putState(c *call) error {
 	if err != nil {
 		return err
 	}
-	app, err := s.service.KillApp(c.Context(), c.by, id)
+	app, err := s.service.KillApp(c.Context(), c.by, c.app)
 	if err != nil {
 		return err
 	}
 	status := http.StatusOK
 	if app.State == record.AppKilled && !app.Settled {
-		c.reply.Header().Set("Location", c.link(Root+"/apps/"+id.String()+"/state"))
+		c.reply.Header().Set("Location", c.link(Root+"/apps/"+c.app.String()+"/state"))
 		status = http.StatusAccepted
 	}
 	writeJSON(c.reply, status, object{"state": app.State})
@@ -91,30 +79,20 @@ func (s *server) putState(c *call) error {
 
 func (s *server) putQueue(c *call) error {
 	app, err := s.update(c, func(body *element) cluster.AppUpdate { return cluster.AppUpdate{Queue: body.need("queue").word()} })
-	if err != nil {
-		return err
-	}
-	return c.send(object{"queue": app.Queue})
+	return c.send(object{"queue": app.Queue}, err)
 }
 
 func (s *server) putPriority(c *call) error {
 	app, err := s.update(c, func(body *element) cluster.AppUpdate {
 		return cluster.AppUpdate{Priority: new(body.need("priority").integer())}
 	})
-	if err != nil {
-		return err
-	}
-	return c.send(object{"priority": app.Priority})
+	return c.send(object{"priority": app.Priority}, err)
 }
 
 func (s *server) update(c *call, read func(*element) cluster.AppUpdate) (service.App, error) {
-	id, err := ids.ParseApp(c.PathValue("app"))
-	if err != nil {
-		return service.App{}, err
-	}
 	var update cluster.AppUpdate
 	if err := s.readBody(c, func(body *element) { update = read(body) }); err != nil {
 		return service.App{}, err
 	}
-	return s.service.UpdateApp(c.Context(), c.by, id, update)
+	return s.service.UpdateApp(c.Context(), c.by, c.app, update)
 }

@@ -13,15 +13,12 @@ const hadoopVersion = "3.4.2"
 
 func (s *server) info(c *call) error {
 	summary, _, err := s.service.GetCluster(c.Context(), c.by)
-	if err != nil {
-		return err
-	}
 	build := "Bobbin " + s.version
 	return c.send(object{"clusterInfo": object{
 		"id": summary.LoadedAt, "startedOn": summary.LoadedAt, "state": "STARTED", "haState": "ACTIVE",
 		"resourceManagerVersion": hadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": "",
 		"hadoopVersion": hadoopVersion, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": "",
-	}})
+	}}, err)
 }
 
 func (s *server) metrics(c *call) error {
@@ -29,7 +26,7 @@ func (s *server) metrics(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.send(object{"clusterMetrics": metricsOf(census)})
+	return c.send(object{"clusterMetrics": metricsOf(census)}, nil)
 }
 
 func metricsOf(census *cluster.Census) object {

@@ -12,7 +12,7 @@ import (
 const pageSize = 500
 
 // sendList writes {outer: {inner: [...]}} as the items come. YARN's lists have no pages.
-func sendList[T any](c *call, outer, inner string, items iter.Seq2[T, error]) error {
+func sendList[T, Info any](c *call, outer, inner string, describe func(T) Info, items iter.Seq2[T, error]) error {
 	c.reply.Header().Set("Content-Type", "application/json")
 	opening, begun, encoder := fmt.Sprintf(`{%q:{%q:[`, outer, inner), false, json.NewEncoder(c.reply)
 	for item, err := range items {
@@ -20,7 +20,7 @@ func sendList[T any](c *call, outer, inner string, items iter.Seq2[T, error]) er
 			return err
 		}
 		_, _ = io.WriteString(c.reply, opening) // the next write fails too
-		if err != nil || encoder.Encode(item) != nil {
+		if err != nil || encoder.Encode(describe(item)) != nil {
 			panic(http.ErrAbortHandler) // only a broken connection can still show that the list is not whole
 		}
 		opening, begun = ",", true
@@ -49,17 +49,6 @@ func paged[T any](fetch func(last T) ([]T, error)) iter.Seq2[T, error] {
 				}
 			}
 			if len(page) < pageSize {
-				return
-			}
-		}
-	}
-}
-
-// translated yields what translate makes of the items, where it reports true.
-func translated[From, To any](items iter.Seq2[From, error], translate func(From) (To, bool)) iter.Seq2[To, error] {
-	return func(yield func(To, error) bool) {
-		for item, err := range items {
-			if to, wanted := translate(item); (wanted || err != nil) && !yield(to, err) {
 				return
 			}
 		}

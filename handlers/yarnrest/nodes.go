@@ -55,15 +55,16 @@ func (s *server) listNodes(c *call) error {
 	nodes := paged(func(last cluster.NodeView) ([]cluster.NodeView, error) {
 		return s.service.ListNodes(c.Context(), c.by, last.Machine.Name, pageSize, "")
 	})
-	return sendList(c, "nodes", "node", translated(nodes, func(n cluster.NodeView) (nodeInfo, bool) {
-		return describeNode(n), states.admits(string(n.State))
-	}))
+	return sendList(c, "nodes", "node", describeNode, func(yield func(cluster.NodeView, error) bool) {
+		for n, err := range nodes {
+			if (err != nil || states.admits(string(n.State))) && !yield(n, err) {
+				return
+			}
+		}
+	})
 }
 
 func (s *server) getNode(c *call) error {
 	node, err := s.service.GetNode(c.Context(), c.by, c.PathValue("node"))
-	if err != nil {
-		return err
-	}
-	return c.send(object{"node": describeNode(node)})
+	return c.send(object{"node": describeNode(node)}, err)
 }

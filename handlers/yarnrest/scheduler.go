@@ -48,7 +48,7 @@ func (s *server) scheduler(c *call) error {
 	default:
 		info = object{"type": "fairScheduler", "rootQueue": state.fairQueue(root)}
 	}
-	return c.send(object{"scheduler": object{"schedulerInfo": info}})
+	return c.send(object{"scheduler": object{"schedulerInfo": info}}, nil)
 }
 
 // tree returns the root.
