@@ -11,9 +11,12 @@ import (
 	"net/http/httputil"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/bobbin-cluster/bobbin/core/pause"
 )
 
 const (
@@ -30,9 +33,7 @@ type Relay struct {
 	transport http.RoundTripper
 	standby   http.Handler
 	ready     chan struct{} // closed by SetReady
-
-	mu    sync.Mutex
-	reign *reign
+	reign     atomic.Pointer[reign]
 }
 
 // A reign is a time in which this server leads, or the wait for one.
@@ -46,44 +47,32 @@ type reign struct {
 // NewRelay takes this server's peer address, a function that returns the leader's and a context
 // that ends when that changes, the way to reach a peer, and the handler of a Server with no engine.
 func NewRelay(self string, leader func() (string, context.Context), transport http.RoundTripper, standby http.Handler) *Relay {
-	return &Relay{self: self, leader: leader, transport: transport, standby: standby, ready: make(chan struct{}), reign: &reign{begun: make(chan struct{})}}
+	y := &Relay{self: self, leader: leader, transport: transport, standby: standby, ready: make(chan struct{})}
+	y.reign.Store(&reign{begun: make(chan struct{})})
+	return y
 }
 
 // SetReady says, once, that this server has done all that belongs to its start. Until then /readyz fails, whoever leads.
 func (y *Relay) SetReady() { close(y.ready) }
 
 func (y *Relay) awaitReady(ctx context.Context) bool {
-	select {
-	case <-y.ready:
-		return true
-	case <-time.After(leaderWait):
-	case <-ctx.Done():
-	}
-	return false
+	return pause.Until(ctx, y.ready, leaderWait) == nil && isClosed(y.ready)
 }
 
 // Lead answers calls with the handler until ctx ends, and returns when the last of them has.
 func (y *Relay) Lead(ctx context.Context, handler http.Handler) {
-	current := y.current()
+	current := y.reign.Load()
 	current.handler, current.lasts = handler, ctx
 	close(current.begun)
 	<-ctx.Done()
-	y.mu.Lock()
-	y.reign = &reign{begun: make(chan struct{})}
-	y.mu.Unlock()
+	y.reign.Store(&reign{begun: make(chan struct{})})
 	current.working.Lock() // for good
-}
-
-func (y *Relay) current() *reign {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	return y.reign
 }
 
 // ServeHTTP answers a client. What describes one process is never forwarded.
 func (y *Relay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if path := r.URL.Path; path == "/healthz" || path == "/metrics" || strings.HasPrefix(path, "/debug/pprof/") {
-		if own := y.current(); !own.hasBegun() || !own.serve(w, r) {
+		if own := y.reign.Load(); !isClosed(own.begun) || !own.serve(w, r) {
 			y.standby.ServeHTTP(w, r)
 		}
 		return
@@ -110,7 +99,7 @@ func (y *Relay) route(w http.ResponseWriter, r *http.Request, mayForward bool) {
 	for waiting.Err() == nil {
 		leader, stays := y.leader()
 		var begun <-chan struct{}
-		own := y.current()
+		own := y.reign.Load()
 		switch {
 		case leader == y.self:
 			begun = own.begun
@@ -134,9 +123,9 @@ func (y *Relay) route(w http.ResponseWriter, r *http.Request, mayForward bool) {
 		"The call had no effect: try again, and see that most of the servers are running")
 }
 
-func (g *reign) hasBegun() bool {
+func isClosed(signal <-chan struct{}) bool {
 	select {
-	case <-g.begun:
+	case <-signal:
 		return true
 	default:
 		return false
@@ -151,20 +140,27 @@ func (g *reign) serve(w http.ResponseWriter, r *http.Request) bool {
 	defer g.working.RUnlock()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	var cutting sync.WaitGroup
-	cutting.Add(1)
-	spare := context.AfterFunc(g.lasts, func() {
-		defer cutting.Done()
+	defer whenDone(g.lasts, func() {
 		cancel()
 		setDeadlines(w, time.Now().Add(leaderWait)) // a caller that has stalled must not hold up the next reign
-	})
-	defer func() {
-		if !spare() {
-			cutting.Wait() // nothing may touch w after the handler has returned
-		}
-	}()
+	})()
 	g.handler.ServeHTTP(w, r.WithContext(ctx))
 	return true
+}
+
+// whenDone is [context.AfterFunc] with a stop that waits for cut, since nothing may touch a reply after its handler has returned.
+func whenDone(ctx context.Context, cut func()) (stop func()) {
+	var cutting sync.WaitGroup
+	cutting.Add(1)
+	spare := context.AfterFunc(ctx, func() {
+		defer cutting.Done()
+		cut()
+	})
+	return func() {
+		if !spare() {
+			cutting.Wait()
+		}
+	}
 }
 
 // forward reports false, having done nothing, if the leader cannot be dialled, or leaves a read unanswered.
@@ -174,7 +170,9 @@ func (y *Relay) forward(stays context.Context, w http.ResponseWriter, r *http.Re
 	defer context.AfterFunc(stays, func() { time.AfterFunc(lastWords, cancel) })()
 	defer holdConnection(ctx)()
 	setDeadlines(w, time.Time{}) // the leader knows which calls are streams, and ends those that stall
-	defer cutSocketWith(ctx, w, r)()
+	if asksForSocket(r) {
+		defer whenDone(ctx, func() { setDeadlines(w, time.Now().Add(leaderWait)) })() // the proxy would wait for a caller that has stalled
+	}
 	isAnswered = true
 	proxy := httputil.ReverseProxy{
 		Transport: y.transport,

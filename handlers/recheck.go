@@ -2,10 +2,12 @@ package handlers
 
 import (
 	"context"
-	"net/http"
+	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/bobbin-cluster/bobbin/core/pause"
 )
 
 // recheckInterval is how long a stream can outlast its token.
@@ -16,25 +18,18 @@ const recheckInterval = time.Second
 func (s *Server) cutWhenRefused(c echo.Context, token string) (stop func()) {
 	ctx, cancel := context.WithCancelCause(c.Request().Context())
 	c.SetRequest(c.Request().WithContext(ctx))
-	control := http.NewResponseController(c.Response().Writer)
-	ended, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for ticks := time.Tick(recheckInterval); ; {
-			select {
-			case <-ended:
-				return
-			case <-ticks:
-			}
-			if _, err := s.Authority.Verify(token); err != nil {
-				cancel(err)
-				// It may be waiting for its caller, and not for the context.
-				_, _ = control.SetReadDeadline(time.Now()), control.SetWriteDeadline(time.Now())
-			}
+	w := c.Response().Writer
+	recheck := func() {
+		if _, err := s.Authority.Verify(token); err != nil {
+			cancel(err)
+			setDeadlines(w, time.Now()) // it may be waiting for its caller, and not for the context
 		}
-	}()
+	}
+	var checker sync.WaitGroup
+	checking, endChecks := context.WithCancel(context.Background())
+	checker.Go(func() { pause.Every(checking, recheckInterval, recheck) })
 	return func() {
-		close(ended) // the context stays, for a refusal that has yet to be written
-		<-stopped
+		endChecks() // the call's context stays, for a refusal that has yet to be written
+		checker.Wait()
 	}
 }

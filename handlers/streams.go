@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/coder/websocket"
 	"github.com/labstack/echo/v4"
@@ -94,21 +93,4 @@ func (s *socket) Receive(ctx context.Context) ([]byte, error) {
 
 func (s *socket) Send(ctx context.Context, message []byte) error {
 	return s.conn.Write(ctx, websocket.MessageBinary, message)
-}
-
-// cutSocketWith ends a forwarded WebSocket along with ctx. The reverse proxy would wait for a caller that has stalled.
-func cutSocketWith(ctx context.Context, w http.ResponseWriter, r *http.Request) (stop func()) {
-	if !asksForSocket(r) {
-		return func() {}
-	}
-	done := make(chan struct{})
-	spare := context.AfterFunc(ctx, func() {
-		defer close(done)
-		setDeadlines(w, time.Now().Add(leaderWait))
-	})
-	return func() {
-		if !spare() {
-			<-done // nothing may touch w after the handler has returned
-		}
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/bobbin-cluster/bobbin/core/pause"
 )
 
 const (
@@ -41,8 +43,8 @@ func (c Cursor) Next() Cursor { return Cursor{c.history, c.seen + 1} }
 type Feed struct {
 	mu    sync.Mutex
 	end   Cursor
-	ring  []Change      // grows to Kept
-	grown chan struct{} // nil while nobody waits
+	ring  []Change // grows to Kept
+	grown pause.Signal
 }
 
 // NewFeed returns an empty feed.
@@ -57,7 +59,7 @@ func (f *Feed) Restart() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.end, f.ring = Cursor{history: rand.Text()[:historyNameLength]}, nil
-	f.wake()
+	f.grown.Raise()
 }
 
 // Publish adds changes, in place of the oldest.
@@ -75,14 +77,7 @@ func (f *Feed) Publish(changes []Change) {
 		}
 		f.end.seen++
 	}
-	f.wake()
-}
-
-func (f *Feed) wake() {
-	if f.grown != nil {
-		close(f.grown)
-		f.grown = nil
-	}
+	f.grown.Raise()
 }
 
 // End returns the place behind the latest change.
@@ -114,8 +109,5 @@ func (f *Feed) Passed(at Cursor) <-chan struct{} {
 		close(passed)
 		return passed
 	}
-	if f.grown == nil {
-		f.grown = make(chan struct{})
-	}
-	return f.grown
+	return f.grown.Next()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 )
 
 const (
@@ -47,17 +48,14 @@ type history struct {
 
 // KeepHistory samples the cluster's totals for the overview's charts, until the context ends.
 func (s *Site) KeepHistory(ctx context.Context, totals func(context.Context) (api.Cluster, error)) {
-	for ticks := time.Tick(sampleEvery); ; {
+	takeSample := func() {
 		// Until the gate opens, the capacity lacks the nodes that have not reported, and the cluster would seem full.
 		if cluster, err := totals(ctx); err == nil && cluster.Gate.Open {
 			s.history.add(sampleOf(cluster))
 		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return
-		}
 	}
+	takeSample()
+	pause.Every(ctx, sampleEvery, takeSample)
 }
 
 func (h *history) add(s sample) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/cluster"
 	"github.com/bobbin-cluster/bobbin/core/engine"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/persistence/shelf"
 )
 
@@ -70,12 +71,12 @@ func Open(dir string, history engine.History, inUse InUse, mirror shelf.Mirror, 
 	s.mirror, s.log = mirror, log
 	s.inUse = func() (map[cluster.UserFile]bool, error) { return inUse(ctx) }
 	s.sweeper.Go(func() {
-		for pause(ctx, sweepPause, nil) {
+		for pause.For(ctx, sweepPause) == nil {
 			s.sweeping.Lock()
 			hasRun := s.sweepNow()
 			s.sweeping.Unlock()
 			if hasRun {
-				pause(ctx, sweepEvery, s.crowded)
+				_ = pause.Until(ctx, s.crowded, sweepEvery)
 			}
 		}
 	})
@@ -92,16 +93,6 @@ func (s *Store) sweepNow() (hasRun bool) {
 		s.log.Error("old files cannot be removed", "error", err)
 	}
 	return true
-}
-
-// pause waits for a time or a signal, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-	case <-signal:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // Dirs returns where the store in dir keeps its files.

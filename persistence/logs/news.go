@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/core/record"
 )
 
@@ -12,8 +13,8 @@ import (
 // and how far the followers have read.
 type news struct {
 	mu      sync.Mutex
-	changed signal // there is something new to read
-	eased   signal // held output may be able to move
+	changed pause.Signal // there is something new to read
+	eased   pause.Signal // held output may be able to move
 
 	completions                  []completion
 	isEnded, isKilled, isSettled bool
@@ -33,28 +34,11 @@ type progress struct {
 	at   time.Time
 }
 
-// signal wakes whoever waits on it. It costs nothing while nobody does.
-type signal struct{ waiting chan struct{} }
-
-func (s *signal) next() <-chan struct{} {
-	if s.waiting == nil {
-		s.waiting = make(chan struct{})
-	}
-	return s.waiting
-}
-
-func (s *signal) raise() {
-	if s.waiting != nil {
-		close(s.waiting)
-		s.waiting = nil
-	}
-}
-
 func (n *news) containerCompleted(c *record.Container) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.completions = append(n.completions, completionOf(c))
-	n.changed.raise()
+	n.changed.Raise()
 }
 
 // appChanged never goes back, so it does not matter in which order history and the engine speak.
@@ -67,8 +51,8 @@ func (n *news) appChanged(app *record.App) {
 	n.isEnded = true
 	n.isKilled = n.isKilled || app.State == record.AppKilled
 	n.isSettled, n.produced = n.isSettled || app.Settled, max(n.produced, app.Produced.OutputBytes)
-	n.changed.raise()
-	n.eased.raise()
+	n.changed.Raise()
+	n.eased.Raise()
 }
 
 func (n *news) take() (completions []completion, isSettled bool, produced int64) {
@@ -81,7 +65,7 @@ func (n *news) take() (completions []completion, isSettled bool, produced int64)
 func (n *news) announce() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.changed.raise()
+	n.changed.Raise()
 }
 
 // watch returns a channel that is closed at the next change, and whether the application has
@@ -89,7 +73,7 @@ func (n *news) announce() {
 func (n *news) watch() (changed <-chan struct{}, isSettling bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.changed.next(), n.isEnded && !n.isSettled
+	return n.changed.Next(), n.isEnded && !n.isSettled
 }
 
 // expectFollower holds output back for a follower that has yet to say where it is.
@@ -102,18 +86,15 @@ func (n *news) expectFollower(until time.Time) {
 func (n *news) followerArrived(follower *Stream, at int64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.followers == nil {
-		n.followers = map[*Stream]progress{}
-	}
 	n.followers[follower], n.absentUntil = progress{at, time.Now()}, time.Time{}
-	n.eased.raise()
+	n.eased.Raise()
 }
 
 func (n *news) followerMoved(follower *Stream, to int64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.followers[follower] = progress{to, time.Now()}
-	n.eased.raise()
+	n.eased.Raise()
 }
 
 func (n *news) followerLeft(follower *Stream, patience time.Duration) {
@@ -150,5 +131,5 @@ func (n *news) slowest(patience time.Duration) (sent int64, eased <-chan struct{
 			sent = min(sent, follower.sent)
 		}
 	}
-	return sent, n.eased.next()
+	return sent, n.eased.Next()
 }

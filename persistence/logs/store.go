@@ -119,7 +119,7 @@ func (s *Store) acquire(id ids.App) (*journal, error) {
 	s.mu.Lock()
 	j := s.journals[id]
 	if j == nil {
-		j = &journal{store: s, app: id, dir: s.shelf.Path(id)}
+		j = &journal{store: s, app: id, dir: s.shelf.Path(id), news: news{followers: map[*Stream]progress{}}}
 		s.journals[id] = j
 	}
 	j.users.Add(1)
