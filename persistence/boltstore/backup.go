@@ -11,8 +11,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/persistence/disk"
 )
@@ -41,27 +39,31 @@ type spoolReceiver struct {
 func (r spoolReceiver) Paused(unsettled []ids.App) error { return r.later.Paused(unsettled) }
 
 // Backup writes a consistent copy of the database while saves go on.
-func (s *Store) Backup(w io.Writer) error { return s.BackupTo(plainReceiver{w}) }
+func (h History) Backup(w io.Writer) error { return h.BackupTo(plainReceiver{w}) }
 
 // BackupTo is Backup for a Receiver.
-func (s *Store) BackupTo(to Receiver) error {
+func (h History) BackupTo(to Receiver) error {
+	return h.guard(func() error { return h.store.backUp(to) })
+}
+
+func (s *Store) backUp(to Receiver) error {
 	// No page is reused while a transaction reads, so a slow receiver would make the file swell.
 	// It gets a local copy, unless none can be made, as on a full disk.
-	spool, err := s.copyFor(to)
+	copied, err := s.copyFor(to)
 	if IsDamage(err) {
 		return err
 	} else if err != nil {
 		return s.copyTo(to)
 	}
-	defer spool.Close()
-	info, err := spool.Stat()
+	defer copied.Close()
+	info, err := copied.Stat()
 	if err != nil {
 		return err
 	}
 	if err := to.Begin(info.Size()); err != nil {
 		return err
 	}
-	_, err = io.Copy(to, spool)
+	_, err = io.Copy(to, copied)
 	return err
 }
 
@@ -69,22 +71,26 @@ func (s *Store) BackupTo(to Receiver) error {
 func (s *Store) Copy() (*os.File, error) { return s.copyFor(plainReceiver{}) }
 
 func (s *Store) copyFor(later Receiver) (*os.File, error) {
-	spool, err := s.spool(later)
-	if err != nil {
+	size, err := read(s.History, func(t *txn) (int64, error) { return t.tx.Size(), nil })
+	if err := cmp.Or(err, disk.CheckRoom(filepath.Dir(s.path), size)); err != nil {
 		return nil, err
 	}
-	if err := verify(spool, s.path); err != nil {
-		_ = spool.Close()
-		return nil, s.refuseDamaged(err)
-	}
-	return spool, nil
+	return spool(s.path, func(file *os.File) error {
+		if err := s.copyTo(spoolReceiver{plainReceiver{file}, later}); err != nil {
+			return err
+		}
+		if err := verify(file, s.path); err != nil {
+			return s.refuseDamaged(err)
+		}
+		return nil
+	})
 }
 
 // Verify says what is wrong with the open database. Without room for a copy, it holds up saves meanwhile.
 func (s *Store) Verify() error {
-	spool, err := s.Copy()
+	copied, err := s.Copy()
 	if err == nil {
-		return spool.Close()
+		return copied.Close()
 	} else if IsDamage(err) {
 		return err
 	}
@@ -96,30 +102,19 @@ func (s *Store) Verify() error {
 	return s.transact(true, func(*txn) error { return verify(file, s.path) })
 }
 
-// pause holds up saves, with all earlier ones in the file, until resume is first called.
-func (s *Store) pause() (resume func(), err error) {
+// copyTo holds up saves, with all earlier ones in the file, until the receiver has heard of the pause.
+func (s *Store) copyTo(to Receiver) error {
 	s.deferred.Lock()
+	unlock := sync.OnceFunc(s.deferred.Unlock)
+	defer unlock()
 	if err := s.writeDeferred(); err != nil {
-		s.deferred.Unlock()
-		return nil, err
+		return err
 	}
 	writer, err := s.db.Begin(true) // there is one at a time
 	if err != nil {
-		s.deferred.Unlock()
-		return nil, unreadable(err)
+		return unreadable(err)
 	}
-	return sync.OnceFunc(func() {
-		_ = writer.Rollback() // it has written nothing
-		s.deferred.Unlock()
-	}), nil
-}
-
-func (s *Store) copyTo(to Receiver) error {
-	resume, err := s.pause()
-	if err != nil {
-		return err
-	}
-	defer resume()
+	defer writer.Rollback() //nolint:errcheck // it fails only if the pause is over
 	return s.transactOnFile(false, func(t *txn) error {
 		var unsettled []ids.App
 		for key := range t.table(unsettledTable).from(nil) {
@@ -128,7 +123,8 @@ func (s *Store) copyTo(to Receiver) error {
 		if err := to.Paused(unsettled); err != nil {
 			return err
 		}
-		resume()
+		_ = writer.Rollback() // it has written nothing
+		unlock()
 		if err := to.Begin(t.tx.Size()); err != nil {
 			return err
 		}
@@ -140,18 +136,14 @@ func (s *Store) copyTo(to Receiver) error {
 	})
 }
 
-// spool copies the database to a file with no name, which a crash cannot leave behind.
-func (s *Store) spool(later Receiver) (*os.File, error) {
-	size, err := read(s, func(t *txn) (int64, error) { return t.tx.Size(), nil })
-	if err := cmp.Or(err, disk.CheckRoom(filepath.Dir(s.path), size)); err != nil {
-		return nil, err
-	}
-	file, err := os.CreateTemp(filepath.Dir(s.path), filepath.Base(s.path)+".spool-*")
+// spool has fill write a file beside path that has no name, which a crash cannot leave behind.
+func spool(path string, fill func(*os.File) error) (*os.File, error) {
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".spool-*")
 	if err != nil {
 		return nil, err
 	}
 	if err = os.Remove(file.Name()); err == nil {
-		err = s.copyTo(spoolReceiver{plainReceiver{file}, later})
+		err = fill(file)
 	}
 	if err == nil {
 		_, err = file.Seek(0, io.SeekStart)
@@ -165,21 +157,16 @@ func (s *Store) spool(later Receiver) (*os.File, error) {
 
 // WriteBackup saves what it reads from r at path, but only if that is a sound database.
 func WriteBackup(path string, r io.Reader) error {
-	pending, err := stage(path, r, "that was received")
-	if err != nil {
-		return err
-	}
-	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
-	return install(pending, path)
+	return disk.Replace(path, func(file *os.File) error { return receive(file, r, "that was received") })
 }
 
 // CheckBackup says what is wrong with the database that it reads from r. It needs room for a copy beside path.
 func CheckBackup(path string, r io.Reader) error {
-	pending, err := stage(path, r, "that was received")
+	file, err := spool(path, func(file *os.File) error { return receive(file, r, "that was received") })
 	if err != nil {
 		return err
 	}
-	return pending.Cleanup()
+	return file.Close()
 }
 
 // CheckUnused refuses a database that a server has open.
@@ -211,22 +198,17 @@ func Restore(backup, path, keep string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	pending, err := stage(path, source, "copied from "+backup)
-	if err != nil {
-		return err
-	}
-	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
-	if err := GiveToOwnerOf(filepath.Dir(path), pending.Name()); err != nil {
-		return err
-	}
-	if old != nil {
+	return disk.Replace(path, func(file *os.File) error {
+		if err := cmp.Or(receive(file, source, "copied from "+backup), GiveToOwnerOf(filepath.Dir(path), file.Name())); err != nil || old == nil {
+			return err
+		}
 		// A link, so that at no moment is there no database and a server would make an empty one.
 		dir := filepath.Dir(keep)
 		if err := cmp.Or(os.MkdirAll(dir, 0o700), os.Link(path, keep), disk.Sync(dir)); err != nil {
 			return fmt.Errorf("keeping the present database: %w", err)
 		}
-	}
-	return install(pending, path)
+		return nil
+	})
 }
 
 // GiveToOwnerOf lets the server's account open a file that root has restored for it.
@@ -239,34 +221,10 @@ func GiveToOwnerOf(dir, path string) error {
 	return os.Lchown(path, int(owner.Uid), int(owner.Gid))
 }
 
-// stage copies r to a private file beside path and verifies the copy, which errors call by label.
-func stage(path string, r io.Reader, label string) (*renameio.PendingFile, error) {
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return nil, err
-	}
-	if _, err = io.Copy(pending, r); err == nil {
-		err = verify(pending.File, label)
-	}
-	if err != nil {
-		_ = pending.Cleanup()
-		return nil, err
-	}
-	return pending, nil
-}
-
-// removeStaged frees the room of the copies that stage was making for path when a crash came.
-func removeStaged(path string) {
-	dir := filepath.Dir(path)
-	names, _ := fs.Glob(os.DirFS(dir), "."+filepath.Base(path)+"[0-9]*") // as renameio names them
-	for _, name := range names {
-		_ = os.Remove(filepath.Join(dir, name)) // the next start tries again
-	}
-}
-
-func install(pending *renameio.PendingFile, path string) error {
-	if err := pending.CloseAtomicallyReplace(); err != nil {
+// receive copies r to a file and verifies the copy, which errors call by label.
+func receive(into *os.File, r io.Reader, label string) error {
+	if _, err := io.Copy(into, r); err != nil {
 		return err
 	}
-	return disk.Sync(filepath.Dir(path))
+	return verify(into, label)
 }

@@ -31,7 +31,7 @@ func usedFile(t *testing.T) []byte {
 	for round := range int64(4) {
 		require.NoError(t, store.Save(turnover(round, 100)))
 	}
-	size, err := read(store, func(t *txn) (int64, error) { return t.tx.Size(), nil })
+	size, err := read(store.History, func(t *txn) (int64, error) { return t.tx.Size(), nil })
 	require.NoError(t, err)
 	return contents(t, path)[:size]
 }

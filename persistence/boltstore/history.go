@@ -10,22 +10,41 @@ import (
 	"github.com/bobbin-cluster/bobbin/core/taskset"
 )
 
+// History reads a Store's saved records, one by one or as a backup.
+type History struct {
+	store *Store
+	guard func(look func() error) error
+}
+
+// Guarded returns a History that leaves each read to guard, which may refuse it.
+func (s *Store) Guarded(guard func(look func() error) error) History { return History{s, guard} }
+
+// read returns what get finds in a read-only transaction.
+func read[T any](h History, get func(*txn) (T, error)) (result T, err error) {
+	look := func(t *txn) (err error) {
+		result, err = get(t)
+		return err
+	}
+	err = h.guard(func() error { return h.store.transact(false, look) })
+	return result, err
+}
+
 // App returns an application, live or settled.
-func (s *Store) App(id ids.App) (record.App, error) {
-	return read(s, func(t *txn) (record.App, error) { return ofApp[record.App](t, appsTable, id) })
+func (h History) App(id ids.App) (record.App, error) {
+	return read(h, func(t *txn) (record.App, error) { return ofApp[record.App](t, appsTable, id) })
 }
 
 // Submission returns what was submitted as an application.
-func (s *Store) Submission(id ids.App) (record.Submission, error) {
-	return read(s, func(t *txn) (record.Submission, error) {
+func (h History) Submission(id ids.App) (record.Submission, error) {
+	return read(h, func(t *txn) (record.Submission, error) {
 		submitted, err := ofApp[record.Submitted](t, submissionsTable, id)
 		return submitted.Submission, err
 	})
 }
 
 // Tasks returns the outcomes of an application's tasks.
-func (s *Store) Tasks(id ids.App) (record.Tasks, error) {
-	return read(s, func(t *txn) (record.Tasks, error) {
+func (h History) Tasks(id ids.App) (record.Tasks, error) {
+	return read(h, func(t *txn) (record.Tasks, error) {
 		if !t.table(tasksTable).has(appKey(id)) && t.table(appsTable).has(appKey(id)) {
 			return record.Tasks{App: id, Succeeded: new(taskset.Set), Failed: new(taskset.Set)}, nil
 		}
@@ -43,8 +62,8 @@ func ofApp[T any, P stored[T]](t *txn, table tableID, id ids.App) (T, error) {
 }
 
 // Container returns a container, live or completed. It leaves history with its application.
-func (s *Store) Container(id ids.Container) (record.Container, error) {
-	return read(s, func(t *txn) (record.Container, error) {
+func (h History) Container(id ids.Container) (record.Container, error) {
+	return read(h, func(t *txn) (record.Container, error) {
 		var c record.Container
 		found, err := t.table(completedTable).get(containerKey(id), &c)
 		if !found {
@@ -58,7 +77,7 @@ func (s *Store) Container(id ids.Container) (record.Container, error) {
 }
 
 // Apps returns up to limit matching applications, newest first, from just below before.
-func (s *Store) Apps(before ids.App, limit int, filter record.AppFilter) ([]record.App, error) {
+func (h History) Apps(before ids.App, limit int, filter record.AppFilter) ([]record.App, error) {
 	var end []byte
 	if before != (ids.App{}) {
 		end = appKey(before)
@@ -68,7 +87,7 @@ func (s *Store) Apps(before ids.App, limit int, filter record.AppFilter) ([]reco
 		index = unsettledTable
 	}
 	oldest := appKey(filter.NewerThan)
-	return read(s, func(t *txn) ([]record.App, error) {
+	return read(h, func(t *txn) ([]record.App, error) {
 		var heading record.Heading
 		var keys [][]byte // so that the large records are made once, in their places
 		for key, value := range t.table(index).below(end) {
@@ -93,20 +112,20 @@ func (s *Store) Apps(before ids.App, limit int, filter record.AppFilter) ([]reco
 }
 
 // Audit returns up to limit entries, newest first, from just below beforeSeq.
-func (s *Store) Audit(beforeSeq int64, limit int) ([]record.AuditEntry, error) {
+func (h History) Audit(beforeSeq int64, limit int) ([]record.AuditEntry, error) {
 	var end []byte
 	if beforeSeq != 0 {
 		end = numberKey(beforeSeq)
 	}
-	return read(s, func(t *txn) ([]record.AuditEntry, error) {
+	return read(h, func(t *txn) ([]record.AuditEntry, error) {
 		return collect[record.AuditEntry](nil, t.table(auditTable).below(end), limit, nil)
 	})
 }
 
 // Containers returns up to limit of an application's matching containers, oldest first,
 // whose sequence numbers are above afterSeq.
-func (s *Store) Containers(id ids.App, afterSeq int64, limit int, filter record.ContainerFilter) ([]record.Container, error) {
-	return read(s, func(t *txn) ([]record.Container, error) {
+func (h History) Containers(id ids.App, afterSeq int64, limit int, filter record.ContainerFilter) ([]record.Container, error) {
+	return read(h, func(t *txn) ([]record.Container, error) {
 		app, err := ofApp[record.App](t, appsTable, id)
 		if err != nil || afterSeq >= app.LastContainer {
 			return nil, err

@@ -14,21 +14,21 @@ import (
 const containersAhead = 1024
 
 // Load returns everything but history. It reads the containers only as they are asked for.
-func (s *Store) Load() (*record.Snapshot, error) {
-	return s.snapshot(func(*txn) (record.ContainerSeq, error) { return s.streamContainers, nil })
+func (h History) Load() (*record.Snapshot, error) {
+	return h.snapshot(func(*txn) (record.ContainerSeq, error) { return h.store.streamContainers, nil })
 }
 
 // Snapshot is Load for any reader, at any time.
-func (s *Store) Snapshot() (*record.Snapshot, error) {
-	return s.snapshot(func(t *txn) (record.ContainerSeq, error) {
+func (h History) Snapshot() (*record.Snapshot, error) {
+	return h.snapshot(func(t *txn) (record.ContainerSeq, error) {
 		count := t.table(liveTable).len()
 		list, err := collect(make([]record.Container, 0, count), t.liveContainers, count, nil)
 		return record.ContainersIn(list), err
 	})
 }
 
-func (s *Store) snapshot(containers func(*txn) (record.ContainerSeq, error)) (*record.Snapshot, error) {
-	return read(s, func(t *txn) (*record.Snapshot, error) {
+func (h History) snapshot(containers func(*txn) (record.ContainerSeq, error)) (*record.Snapshot, error) {
+	return read(h, func(t *txn) (*record.Snapshot, error) {
 		var snap record.Snapshot
 		err := cmp.Or(
 			loadSole(t, countersTable, &snap.Counters),

@@ -27,7 +27,7 @@ type membership struct {
 }
 
 func (s *Store) membership() (membership, error) {
-	return read(s, func(t *txn) (m membership, err error) {
+	return read(s.History, func(t *txn) (m membership, err error) {
 		counters := t.table(countersTable)
 		m.isRecorded, err = counters.get(clusterKey, &m.cluster)
 		_, foundedErr := counters.get(foundedKey, &m.founded)

@@ -110,21 +110,23 @@ func CheckPages(path string) error {
 		return err
 	}
 	defer file.Close()
-	err = walkAll(file)
-	if found, ok := errors.AsType[*damage](err); ok {
-		found.path = path
-	}
-	return err
+	return inspect(file, path, func(pages *pageFile) error {
+		buckets, err := pages.buckets()
+		for _, b := range buckets {
+			err = cmp.Or(err, pages.walkBucket(b, func(element) error { return nil }))
+		}
+		return err
+	})
 }
 
-func walkAll(file *os.File) error {
+// inspect has check read a file's pages, and calls the file by name in the report of any damage.
+func inspect(file *os.File, name string, check func(*pageFile) error) error {
 	pages, err := openPages(file)
-	if err != nil {
-		return err
+	if err == nil {
+		err = check(pages)
 	}
-	buckets, err := pages.buckets()
-	for _, b := range buckets {
-		err = cmp.Or(err, pages.walkBucket(b, func(element) error { return nil }))
+	if found, ok := errors.AsType[*damage](err); ok {
+		found.path = name
 	}
 	return err
 }

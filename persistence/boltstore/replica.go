@@ -69,11 +69,8 @@ func (s *Store) writeDeferred() error {
 
 // Applied returns the index of the last SaveAt, or zero.
 func (s *Store) Applied() (uint64, error) {
-	return read(s, func(t *txn) (uint64, error) {
-		var index number
-		_, err := t.table(countersTable).get(appliedKey, &index)
-		return uint64(index), err
-	})
+	m, err := s.membership()
+	return uint64(m.applied), err
 }
 
 // Credentials returns the saved keys and tokens.

@@ -43,7 +43,7 @@ func TestTheFileStopsGrowing(t *testing.T) {
 		batch := turnover(round, 100)
 		batch.Trim = &record.Retention{MaxApps: 20, MaxContainers: 2000, MaxAudit: 20}
 		require.NoError(t, store.Save(batch))
-		size, err := read(store, func(t *txn) (int64, error) { return t.tx.Size(), nil })
+		size, err := read(store.History, func(t *txn) (int64, error) { return t.tx.Size(), nil })
 		require.NoError(t, err)
 		sizes = append(sizes, size)
 	}

@@ -28,6 +28,7 @@ const growthStep = 4 << 20
 
 // Store is an engine's Store on one file.
 type Store struct {
+	History
 	path    string
 	wayBack string // what to do about damage
 	db      *bolt.DB
@@ -38,19 +39,15 @@ type Store struct {
 
 // Open verifies and opens the database at path, and creates it if there is none.
 // A file that it refuses is left exactly as it was.
-func Open(path string) (*Store, error) { return open(path, aloneWayBack) }
+func Open(path string) (*Store, error) { return open(path, aloneWayBack, nil) }
 
 // OpenReplica is Open for a server with peers, which has another way back from damage.
 // It tells fail whenever it cannot write what SaveAt has taken, since no caller may be waiting to hear.
 func OpenReplica(path string, fail func(error)) (*Store, error) {
-	s, err := open(path, replicaWayBack)
-	if err == nil {
-		s.deferred.fail = fail
-	}
-	return s, err
+	return open(path, replicaWayBack, fail)
 }
 
-func open(path, wayBack string) (*Store, error) {
+func open(path, wayBack string, fail func(error)) (*Store, error) {
 	file, err := openLocked(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := create(path); err != nil {
@@ -65,12 +62,14 @@ func open(path, wayBack string) (*Store, error) {
 		_ = file.Close()
 		return nil, withWayBack(err, wayBack)
 	}
-	removeStaged(path)
+	disk.RemoveLeftovers(filepath.Dir(path), "."+filepath.Base(path)+"[0-9]*") // as disk.Replace names its copies
 	db, err := openBolt(file)
 	if err != nil {
 		return nil, fmt.Errorf("opening the database %s: %w", path, err)
 	}
-	return &Store{path: path, wayBack: wayBack, db: db}, nil
+	s := &Store{path: path, wayBack: wayBack, db: db, deferred: deferred{fail: fail}}
+	s.History = s.Guarded(func(look func() error) error { return look() })
+	return s, nil
 }
 
 // Close waits for readers, and releases the file.
@@ -168,13 +167,4 @@ func (s *Store) transactOnFile(writable bool, do func(*txn) error) (err error) {
 
 func unreadable(cause error) error {
 	return refusal.Unavailable.New("storage_failed", "the database cannot be read: %v", cause)
-}
-
-// read returns what get finds in a read-only transaction.
-func read[T any](s *Store, get func(*txn) (T, error)) (result T, err error) {
-	err = s.transact(false, func(t *txn) error {
-		result, err = get(t)
-		return err
-	})
-	return result, err
 }

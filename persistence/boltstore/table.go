@@ -2,6 +2,7 @@ package boltstore
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"slices"
 
@@ -50,11 +51,7 @@ func (t *txn) table(id tableID) *table {
 	return tb
 }
 
-func (t *txn) fail(err error) {
-	if t.err == nil {
-		t.err = err
-	}
-}
+func (t *txn) fail(err error) { t.err = cmp.Or(t.err, err) }
 
 // commit writes nothing if nothing has changed.
 func (t *txn) commit() error {

@@ -48,18 +48,10 @@ func IsDamage(err error) bool {
 
 // verify reads the whole of a database that is not being written, and says what is wrong with it.
 func verify(file *os.File, name string) error {
-	err := verifyTables(file, name)
-	if found, ok := errors.AsType[*damage](err); ok {
-		found.path = name
-	}
-	return err
+	return inspect(file, name, func(pages *pageFile) error { return verifyTables(pages, name) })
 }
 
-func verifyTables(file *os.File, path string) error {
-	pages, err := openPages(file)
-	if err != nil {
-		return err
-	}
+func verifyTables(pages *pageFile, path string) error {
 	buckets, err := pages.buckets()
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/google/renameio/v2"
 )
 
 // Retired is the name that a store gives to a folder while it deletes it.
@@ -29,6 +31,52 @@ func Sync(path string) error {
 func SyncParents(path string) error {
 	dir := filepath.Dir(path)
 	return errors.Join(Sync(dir), Sync(filepath.Dir(dir)))
+}
+
+// Replace puts at path, durably and for its owner alone, what fill writes. If that fails, path stays as it is.
+func Replace(path string, fill func(*os.File) error) error {
+	dir := filepath.Dir(path)
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
+	if err := fill(pending.File); err != nil {
+		return err
+	}
+	return cmp.Or(pending.CloseAtomicallyReplace(), Sync(dir))
+}
+
+// Move takes a name from one directory to another, which it makes. It does nothing if there is no such name.
+func Move(name, from, to string) error {
+	if _, err := os.Lstat(filepath.Join(from, name)); err != nil {
+		return IgnoreMissing(err)
+	}
+	if err := os.MkdirAll(to, 0o700); err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(from, name), filepath.Join(to, name))
+}
+
+// RemoveLeftovers frees the room of what a crash left in dir under names that match the pattern.
+func RemoveLeftovers(dir, pattern string) {
+	names, _ := fs.Glob(os.DirFS(dir), pattern)
+	for _, name := range names {
+		_ = os.RemoveAll(filepath.Join(dir, name)) // the next start tries again
+	}
+}
+
+// Open is [os.Open] for a caller that also needs the file's size or time.
+func Open(path string) (*os.File, fs.FileInfo, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return file, info, nil
 }
 
 // IgnoreMissing returns nil for an error that says that there is no such file.

@@ -14,8 +14,6 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/bobbin-cluster/bobbin/persistence/boltstore"
 	"github.com/bobbin-cluster/bobbin/persistence/disk"
 )
@@ -36,21 +34,14 @@ func Is(file io.ReaderAt) bool {
 
 // Save saves what it reads from r at path, but only if that is a whole backup with a sound database.
 func Save(path string, r io.Reader) error {
-	dir := filepath.Dir(path)
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer pending.Cleanup() //nolint:errcheck // it only removes a temporary file
-	if err := read(io.TeeReader(r, pending), func(header *tar.Header, content io.Reader) error {
-		if header.Name != boltstore.FileName {
-			return nil
-		}
-		return boltstore.CheckBackup(path, content)
-	}); err != nil {
-		return err
-	}
-	return cmp.Or(pending.CloseAtomicallyReplace(), disk.Sync(dir))
+	return disk.Replace(path, func(file *os.File) error {
+		return read(io.TeeReader(r, file), func(header *tar.Header, content io.Reader) error {
+			if header.Name != boltstore.FileName {
+				return nil
+			}
+			return boltstore.CheckBackup(path, content)
+		})
+	})
 }
 
 // Unpack writes a backup's files durably into dir, which is empty. They count only if it succeeds.

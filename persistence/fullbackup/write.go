@@ -11,7 +11,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
@@ -34,10 +33,8 @@ func Write(to io.Writer, database func(boltstore.Receiver) error, layout mirror.
 			return err
 		}
 	}
-	for _, root := range layout.Roots() {
-		if err := fs.WalkDir(os.DirFS(layout.Dir), root, w.visit); err != nil {
-			return err
-		}
+	if err := layout.Walk(w.visit); err != nil {
+		return err
 	}
 	sum := hex.EncodeToString(w.sum.Sum(nil))
 	if err := w.begin(&tar.Header{Typeflag: tar.TypeReg, Name: checksumName, Size: int64(len(sum)), ModTime: time.Now()}); err != nil {
@@ -107,17 +104,10 @@ func (w *writer) addFolder(folder string, end mirror.End) error {
 	return disk.IgnoreMissing(err)
 }
 
-func (w *writer) visit(name string, entry fs.DirEntry, err error) error {
-	if err != nil {
-		return disk.IgnoreMissing(err)
-	}
-	_, isAdded := w.running[name]
-	isPassing := entry.Name() == disk.Retired && entry.IsDir() || strings.HasPrefix(entry.Name(), ".")
-	switch {
-	case entry.IsDir() && (isAdded || isPassing):
+func (w *writer) visit(name string, entry fs.DirEntry) error {
+	switch _, isAdded := w.running[name]; {
+	case entry.IsDir() && isAdded:
 		return fs.SkipDir
-	case isPassing:
-		return nil
 	case entry.IsDir():
 		return w.begin(&tar.Header{Typeflag: tar.TypeDir, Name: name, ModTime: time.Now()})
 	case entry.Type() == fs.ModeSymlink:
@@ -133,15 +123,11 @@ func (w *writer) visit(name string, entry fs.DirEntry, err error) error {
 const wholeFile = 1<<63 - 1
 
 func (w *writer) addFile(name string, limit int64) error {
-	file, err := os.Open(w.path(name))
+	file, info, err := disk.Open(w.path(name))
 	if err != nil {
 		return disk.IgnoreMissing(err)
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
 	size := min(info.Size(), limit)
 	if err := w.begin(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, ModTime: info.ModTime()}); err != nil {
 		return err

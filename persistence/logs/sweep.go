@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/core/ids"
+	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
 	"github.com/bobbin-cluster/bobbin/persistence/disk"
@@ -43,13 +44,7 @@ func (s *Store) sweepSoon() {
 }
 
 func (s *Store) sweepWhenDue(ctx context.Context) {
-	for pause := tidyEvery; ; pause = sweepEvery {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.sweepDue:
-		case <-time.After(pause):
-		}
+	for wait := tidyEvery; pause.Until(ctx, s.sweepDue, wait) == nil; wait = sweepEvery {
 		if err := s.sweep(time.Now()); err != nil {
 			s.log.Error("old output cannot be removed", "error", err)
 		}
@@ -254,14 +249,7 @@ func (j *journal) shrink(target, sent int64) (int64, error) {
 // applications' journals already past the containers that it is about to grant.
 func SetAside(dir, aside string, apps []ids.App) error {
 	for _, id := range apps {
-		folder := filepath.Join(dir, id.String())
-		if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err := os.MkdirAll(aside, 0o700); err != nil {
-			return err
-		}
-		if err := os.Rename(folder, filepath.Join(aside, id.String())); err != nil {
+		if err := disk.Move(id.String(), dir, aside); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -23,38 +22,24 @@ type item struct {
 
 func (k *Keeper) inventory() (map[string]item, error) {
 	items := map[string]item{}
-	for _, root := range k.layout.Roots() {
-		err := fs.WalkDir(os.DirFS(k.layout.Dir), root, func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return disk.IgnoreMissing(err)
-			case entry.Type() == fs.ModeSymlink:
-				if target, err := os.Readlink(k.path(path)); err == nil { // otherwise it has just gone
-					items[path] = item{Target: target}
-				}
-			case strings.HasPrefix(entry.Name(), "."): // a link is being made in it
-				if entry.IsDir() {
-					return fs.SkipDir
-				}
-			case !entry.IsDir():
-				info, err := entry.Info()
-				if err == nil {
-					items[path] = item{Modified: info.ModTime().Unix()}
-				}
-				return disk.IgnoreMissing(err)
-			case entry.Name() == disk.Retired:
-				return fs.SkipDir
-			case filepath.Dir(path) == k.layout.Folders:
-				items[path] = item{Folder: true}
-				return fs.SkipDir
+	return items, k.layout.Walk(func(path string, entry fs.DirEntry) error {
+		switch {
+		case entry.Type() == fs.ModeSymlink:
+			if target, err := os.Readlink(k.path(path)); err == nil { // otherwise it has just gone
+				items[path] = item{Target: target}
 			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+		case !entry.IsDir():
+			info, err := entry.Info()
+			if err == nil {
+				items[path] = item{Modified: info.ModTime().Unix()}
+			}
+			return disk.IgnoreMissing(err)
+		case filepath.Dir(path) == k.layout.Folders:
+			items[path] = item{Folder: true}
+			return fs.SkipDir
 		}
-	}
-	return items, nil
+		return nil
+	})
 }
 
 // put stores a whole file durably, or not at all.
@@ -107,16 +92,4 @@ func remove(path string) error {
 	err := os.RemoveAll(path)
 	_ = os.Remove(filepath.Dir(path)) // it fails unless that is empty
 	return err
-}
-
-func open(path string) (*os.File, fs.FileInfo, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, nil, errors.Join(err, file.Close())
-	}
-	return file, info, nil
 }

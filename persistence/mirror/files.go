@@ -16,7 +16,7 @@ func (m *Mirror) ShareFile(path string) error {
 }
 
 func (m *Mirror) sendFile(p *peer, item string) error {
-	file, info, err := open(m.keeper.path(item))
+	file, info, err := disk.Open(m.keeper.path(item))
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,8 +44,27 @@ type Layout struct {
 	Incoming string   // for what is still arriving; it is emptied at the start
 }
 
-// Roots returns the directories that hold items.
-func (l Layout) Roots() []string { return append([]string{l.Folders}, l.Files...) }
+// Walk visits all that is in the directories of items, by its path from Dir. It passes over
+// whatever has just gone, is being deleted, or is a link in the making, whose name begins with a dot.
+func (l Layout) Walk(visit func(name string, entry fs.DirEntry) error) error {
+	visitLasting := func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return disk.IgnoreMissing(err)
+		case entry.IsDir() && (entry.Name() == disk.Retired || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case strings.HasPrefix(entry.Name(), "."):
+			return nil
+		}
+		return visit(name, entry)
+	}
+	for _, root := range append([]string{l.Folders}, l.Files...) {
+		if err := fs.WalkDir(os.DirFS(l.Dir), root, visitLasting); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Keeper holds a server's copies, and answers the leader's calls.
 type Keeper struct {
@@ -184,7 +204,7 @@ func answer(w io.Writer, value any, err error) error {
 }
 
 func send(w http.ResponseWriter, path string) error {
-	file, info, err := open(path)
+	file, info, err := disk.Open(path)
 	if err != nil {
 		return err
 	}

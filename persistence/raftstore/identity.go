@@ -170,13 +170,7 @@ func Leave(db *boltstore.Store, dataDir, aside string) error {
 	if err := db.Leave(); err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(dataDir, DirName)); err != nil {
-		return disk.IgnoreMissing(err)
-	}
-	if err := os.MkdirAll(aside, 0o700); err != nil {
-		return err
-	}
-	return cmp.Or(os.Rename(filepath.Join(dataDir, DirName), filepath.Join(aside, DirName)), disk.Sync(dataDir))
+	return cmp.Or(disk.Move(DirName, dataDir, aside), disk.Sync(dataDir))
 }
 
 func (r *replica) applyLog(dataDir string) error {

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/persistence/boltstore"
+	"github.com/bobbin-cluster/bobbin/persistence/disk"
 )
 
 const joinAgain = "take the server out with `bobbin servers remove`, and join it again with an empty --data directory"
@@ -43,7 +42,7 @@ func openReplica(dataDir string) (*replica, error) {
 	files, err := raft.NewFileSnapshotStoreWithLogger(filepath.Join(dataDir, DirName), 1, hclog.NewNullLogger())
 	if err == nil {
 		r.snapshots = snapshots{files, r}
-		removeUnfinishedSnapshots(dataDir)
+		disk.RemoveLeftovers(dataDir, DirName+"/snapshots/*.tmp") // unfinished ones, which Raft only passes over
 		err = r.reachSnapshot()
 	}
 	if err != nil {
@@ -80,14 +79,6 @@ func (r *replica) claim(identity Identity) error {
 	}
 	return fmt.Errorf("the database %s is not of the cluster in which this server is %s: put the right one back, or %s. "+
 		"Only if there is no other server, run `bobbin servers recover`", r.path, identity.ID, joinAgain)
-}
-
-// removeUnfinishedSnapshots frees the room of those that a crash broke off, which Raft only passes over.
-func removeUnfinishedSnapshots(dataDir string) {
-	names, _ := fs.Glob(os.DirFS(dataDir), DirName+"/snapshots/*.tmp")
-	for _, name := range names {
-		_ = os.RemoveAll(filepath.Join(dataDir, name)) // the next start tries again
-	}
 }
 
 // failIfDamaged takes a server whose database is damaged out of service, so that one with a sound copy answers.

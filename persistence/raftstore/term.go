@@ -2,13 +2,11 @@ package raftstore
 
 import (
 	"context"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
 
-	"github.com/bobbin-cluster/bobbin/core/ids"
 	"github.com/bobbin-cluster/bobbin/core/pause"
 	"github.com/bobbin-cluster/bobbin/core/record"
 	"github.com/bobbin-cluster/bobbin/core/refusal"
@@ -20,6 +18,7 @@ var errDeposed = refusal.Unavailable.New("leader_lost",
 
 // Term is an engine's Store for as long as its server leads. After that every call fails.
 type Term struct {
+	boltstore.History
 	// Number is the election's.
 	Number uint64
 	// Began is a place in the log. It is greater for each later term, even after the cluster is founded anew.
@@ -28,7 +27,6 @@ type Term struct {
 	Lasts context.Context
 
 	node *Node
-	db   *boltstore.Store
 }
 
 // AwaitTerm returns once this server leads and its database holds every acknowledged write.
@@ -38,15 +36,12 @@ func (n *Node) AwaitTerm(ctx context.Context) (*Term, error) {
 		if number := n.raft.CurrentTerm(); leader == n.options.Identity.Address {
 			barrier := n.raft.Barrier(0)
 			if barrier.Error() == nil && n.raft.CurrentTerm() == number {
-				term := &Term{Number: number, Began: barrier.(raft.IndexFuture).Index(), Lasts: stays, node: n, db: n.replica.db.Load()}
+				term := &Term{Number: number, Began: barrier.(raft.IndexFuture).Index(), Lasts: stays, node: n}
+				term.History = n.replica.db.Load().Guarded(term.ifCurrent)
 				return term, context.Cause(n.replica.failed)
 			}
 		}
-		select {
-		case <-stays.Done():
-		case <-time.After(silence): // a barrier also fails during a handover that comes to nothing
-		case <-ctx.Done():
-		}
+		_ = pause.Until(ctx, stays.Done(), silence) // a barrier also fails during a handover that comes to nothing
 	}
 	return nil, ctx.Err()
 }
@@ -98,14 +93,12 @@ func (t *Term) confirm() error {
 	return nil
 }
 
-// current reads the database, if it is still the cluster's present state.
-func current[T any](t *Term, read func() (T, error)) (T, error) {
+// ifCurrent reads the database, if it is still the cluster's present state.
+func (t *Term) ifCurrent(read func() error) error {
 	if err := t.confirm(); err != nil {
-		var zero T
-		return zero, err
+		return err
 	}
-	value, err := read()
-	return value, t.node.replica.failIfDamaged(err)
+	return t.node.replica.failIfDamaged(read())
 }
 
 // Load implements engine.Store.
@@ -114,55 +107,5 @@ func (t *Term) Load() (*record.Snapshot, error) {
 	if t.node.raft.Barrier(0).Error() != nil {
 		return nil, errDeposed
 	}
-	return current(t, t.db.Load)
-}
-
-// Backup writes a consistent copy of the database.
-func (t *Term) Backup(w io.Writer) error {
-	_, err := current(t, func() (any, error) { return nil, t.db.Backup(w) })
-	return err
-}
-
-// BackupTo is Backup for a Receiver.
-func (t *Term) BackupTo(to boltstore.Receiver) error {
-	_, err := current(t, func() (any, error) { return nil, t.db.BackupTo(to) })
-	return err
-}
-
-// Snapshot implements engine.History.
-func (t *Term) Snapshot() (*record.Snapshot, error) { return current(t, t.db.Snapshot) }
-
-// App implements engine.History.
-func (t *Term) App(id ids.App) (record.App, error) {
-	return current(t, func() (record.App, error) { return t.db.App(id) })
-}
-
-// Submission implements engine.History.
-func (t *Term) Submission(id ids.App) (record.Submission, error) {
-	return current(t, func() (record.Submission, error) { return t.db.Submission(id) })
-}
-
-// Tasks implements engine.History.
-func (t *Term) Tasks(id ids.App) (record.Tasks, error) {
-	return current(t, func() (record.Tasks, error) { return t.db.Tasks(id) })
-}
-
-// Container implements engine.History.
-func (t *Term) Container(id ids.Container) (record.Container, error) {
-	return current(t, func() (record.Container, error) { return t.db.Container(id) })
-}
-
-// Apps implements engine.History.
-func (t *Term) Apps(before ids.App, limit int, filter record.AppFilter) ([]record.App, error) {
-	return current(t, func() ([]record.App, error) { return t.db.Apps(before, limit, filter) })
-}
-
-// Containers implements engine.History.
-func (t *Term) Containers(app ids.App, afterSeq int64, limit int, filter record.ContainerFilter) ([]record.Container, error) {
-	return current(t, func() ([]record.Container, error) { return t.db.Containers(app, afterSeq, limit, filter) })
-}
-
-// Audit implements engine.History.
-func (t *Term) Audit(beforeSeq int64, limit int) ([]record.AuditEntry, error) {
-	return current(t, func() ([]record.AuditEntry, error) { return t.db.Audit(beforeSeq, limit) })
+	return t.History.Load()
 }

@@ -101,24 +101,13 @@ func restoreFull(backup *os.File, dataDir, aside string) error {
 	}
 	return restoreDatabase(filepath.Join(unpacked, boltstore.FileName), dataDir, aside, func(*boltstore.Store) error {
 		for _, name := range []string{logs.DirName, files.DirName} {
-			if err := move(name, dataDir, aside); err != nil {
+			if err := disk.Move(name, dataDir, aside); err != nil {
 				return err
 			}
-			if err := move(name, unpacked, dataDir); err != nil {
+			if err := disk.Move(name, unpacked, dataDir); err != nil {
 				return err
 			}
 		}
 		return disk.Sync(dataDir)
 	})
-}
-
-// move does nothing if there is no such name.
-func move(name, from, to string) error {
-	if _, err := os.Lstat(filepath.Join(from, name)); err != nil {
-		return disk.IgnoreMissing(err)
-	}
-	if err := os.MkdirAll(to, 0o700); err != nil {
-		return err
-	}
-	return os.Rename(filepath.Join(from, name), filepath.Join(to, name))
 }
