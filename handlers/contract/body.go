@@ -44,7 +44,7 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 func notJSON() *fault { return faultf("is not JSON") }
 
-func (d *decoder) whole(body []byte, s *schema, into reflect.Value) *fault {
+func (d *decoder) whole(body []byte, s *Schema, into reflect.Value) *fault {
 	d.input = *bytes.NewBuffer(body)
 	d.tokens.Reset(&d.input, lenient...)
 	wrong := d.value(s, into)
@@ -54,7 +54,7 @@ func (d *decoder) whole(body []byte, s *schema, into reflect.Value) *fault {
 	return wrong
 }
 
-func (d *decoder) value(s *schema, into reflect.Value) *fault {
+func (d *decoder) value(s *Schema, into reflect.Value) *fault {
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
 		into = into.Elem()
@@ -83,7 +83,7 @@ func (d *decoder) value(s *schema, into reflect.Value) *fault {
 	}
 }
 
-func storeText(s *schema, text string, into reflect.Value) *fault {
+func storeText(s *Schema, text string, into reflect.Value) *fault {
 	if wrong := s.checkText(text); wrong != nil {
 		return wrong
 	}
@@ -95,7 +95,7 @@ func storeText(s *schema, text string, into reflect.Value) *fault {
 	return nil
 }
 
-func storeNumber(s *schema, token jsontext.Token, into reflect.Value) *fault {
+func storeNumber(s *Schema, token jsontext.Token, into reflect.Value) *fault {
 	number, err := token.Float()
 	if err != nil {
 		return notJSON()
@@ -125,7 +125,7 @@ func (d *decoder) skip() *fault {
 }
 
 // items only counts those past the limit, so they take no memory.
-func (d *decoder) items(s *schema, into reflect.Value) *fault {
+func (d *decoder) items(s *Schema, into reflect.Value) *fault {
 	into.Set(reflect.MakeSlice(into.Type(), 0, 0))
 	count := 0
 	for ; d.hasMore(); count++ {
@@ -145,7 +145,7 @@ func (d *decoder) items(s *schema, into reflect.Value) *fault {
 }
 
 // members calls read at the value of each member of an object. The name is good until that is read.
-func (d *decoder) members(s *schema, read func(name []byte) *fault) *fault {
+func (d *decoder) members(s *Schema, read func(name []byte) *fault) *fault {
 	count := 0
 	for ; d.hasMore(); count++ {
 		quoted, err := d.tokens.ReadValue()
@@ -169,11 +169,11 @@ func (d *decoder) members(s *schema, read func(name []byte) *fault) *fault {
 	return checkSize(count, s.MinProperties, s.MaxProperties, "fields")
 }
 
-func (d *decoder) entries(s *schema, into reflect.Value) *fault {
+func (d *decoder) entries(s *Schema, into reflect.Value) *fault {
 	into.Set(reflect.MakeMap(into.Type()))
 	return d.members(s, func(name []byte) *fault {
 		key, entry := string(name), reflect.New(into.Type().Elem()).Elem()
-		if wrong := d.value(s.Others.schema, entry); wrong != nil {
+		if wrong := d.value(s.Others.Schema, entry); wrong != nil {
 			return wrong.inField(key)
 		}
 		into.SetMapIndex(reflect.ValueOf(key), entry)
@@ -181,7 +181,7 @@ func (d *decoder) entries(s *schema, into reflect.Value) *fault {
 	})
 }
 
-func (d *decoder) fields(s *schema, into reflect.Value) *fault {
+func (d *decoder) fields(s *Schema, into reflect.Value) *fault {
 	into.SetZero() // of a repeated name, only the last counts
 	fields, given := fieldsOf(s, into.Type()), uint64(0)
 	wrong := d.members(s, func(name []byte) *fault {
@@ -209,17 +209,17 @@ func (d *decoder) fields(s *schema, into reflect.Value) *fault {
 // A field joins a property of a schema to its place in the generated struct.
 type field struct {
 	name     string
-	schema   *schema
+	schema   *Schema
 	index    int
 	required uint64 // its bit, by its place in the schema's list, or zero
 }
 
-func fieldsOf(s *schema, generated reflect.Type) map[string]field {
+func fieldsOf(s *Schema, generated reflect.Type) map[string]field {
 	s.joining.Do(func() {
 		s.fields = map[string]field{}
 		for member := range generated.Fields() {
 			name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
-			f := field{name: name, schema: s.Properties[name], index: member.Index[0]}
+			f := field{name: name, schema: s.Properties.Get(name), index: member.Index[0]}
 			if at := slices.Index(s.Required, name); at >= 0 {
 				f.required = 1 << at
 			}

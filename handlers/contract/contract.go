@@ -5,74 +5,66 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
-
-	"github.com/bobbin-cluster/bobbin"
 )
 
 const jsonType = "application/json"
 
 // Operation is what the contract says of one method on one path.
 type Operation struct {
-	ID     string
-	Method string
-	Path   string
-	Route  string // the two together
+	ID                   string `yaml:"operationId"`
+	Method, Path         string `yaml:"-"`
+	Summary, Description string
+	Tags                 []string
 	// Roles are the kinds of token that may call it. With none, it needs no token.
-	Roles []string
-	// Streams means that its request or its reply is a stream of bytes of any length.
-	Streams bool
-	// Upgrades means that it streams through a WebSocket.
-	Upgrades bool
-	// Carries is the operation whose calls that WebSocket carries, if any.
-	Carries *Operation
+	Roles      []string `yaml:"x-roles"`
+	Security   *[]any
+	Parameters []*Parameter
+	Request    Message `yaml:"requestBody"`
+	Responses  Ordered[Message]
+	CarriedID  string `yaml:"x-carries"`
 
-	parameters []*parameter
-	body       *schema // nil unless it takes JSON
+	// Load works out the rest.
+	Route    string     `yaml:"-"` // the method and the path together
+	Streams  bool       `yaml:"-"` // its request or its reply is a stream of bytes of any length
+	Upgrades bool       `yaml:"-"` // it streams through a WebSocket
+	Carries  *Operation `yaml:"-"` // the one whose calls that WebSocket carries, if any
+	body     *Schema    // nil unless it takes JSON
 }
 
-// Load reads every operation of the contract.
+// Load reads every operation of the contract, ready to check requests.
 func Load() ([]*Operation, error) {
-	var d document
-	if err := yaml.Unmarshal(bobbin.Contract, &d); err != nil {
-		return nil, fmt.Errorf("read the contract: %w", err)
+	d, err := Read()
+	if err != nil {
+		return nil, err
 	}
-	operations, carried := map[string]*Operation{}, map[*Operation]string{}
-	for path, item := range d.Paths {
-		for method, stated := range item.Methods {
-			method = strings.ToUpper(method)
-			op := &Operation{ID: stated.ID, Method: method, Path: path, Route: method + " " + path, Roles: stated.Roles}
-			if err := op.read(&d, item.Parameters, stated); err != nil {
+	operations := map[string]*Operation{}
+	for _, item := range d.Paths {
+		for _, op := range item.Value.Methods {
+			if err := op.prepare(d); err != nil {
 				return nil, fmt.Errorf("read %s in the contract: %w", op.ID, err)
 			}
-			operations[op.ID], carried[op] = op, stated.Carries
+			operations[op.ID] = op
 		}
 	}
-	for op, id := range carried {
-		op.Carries = operations[id]
+	for _, op := range operations {
+		op.Carries = operations[op.CarriedID]
 	}
 	return slices.Collect(maps.Values(operations)), nil
 }
 
-func (op *Operation) read(d *document, shared []*parameter, stated *statedOperation) (err error) {
-	if isPublic := stated.Security != nil && len(*stated.Security) == 0; len(op.Roles) == 0 && !isPublic {
+func (op *Operation) prepare(d *Document) (err error) {
+	if isPublic := op.Security != nil && len(*op.Security) == 0; len(op.Roles) == 0 && !isPublic {
 		return errors.New("it has no x-roles")
 	}
-	for _, p := range slices.Concat(shared, stated.Parameters) {
-		if p.Ref != "" {
-			p = d.Components.Parameters[path.Base(p.Ref)]
-		}
+	for _, p := range op.Parameters {
 		if p.Schema, err = d.link(p.Schema); err != nil {
 			return err
 		}
-		op.parameters = append(op.parameters, p)
 	}
-	_, op.Upgrades = stated.Responses["101"]
-	op.Streams = op.Upgrades || d.isBytes(stated.Request) || d.isBytes(stated.Responses["200"])
-	op.body, err = d.link(stated.Request.Content[jsonType].Schema)
+	op.Route = op.Method + " " + op.Path
+	op.Upgrades = op.Responses.Get("101").Description != "" // OpenAPI requires one of every reply
+	op.Streams = op.Upgrades || d.isBytes(op.Request) || d.isBytes(op.Responses.Get("200"))
+	op.body, err = d.link(op.Request.Content.Get(jsonType).Schema)
 	return err
 }

@@ -17,7 +17,7 @@ func (op *Operation) CheckParameters(r *http.Request, inPath func(name string) s
 	if err != nil {
 		return err
 	}
-	for _, parameter := range op.parameters {
+	for _, parameter := range op.Parameters {
 		var given []string
 		switch parameter.In {
 		case "path":
@@ -44,7 +44,7 @@ func (op *Operation) query(address *url.URL) (url.Values, error) {
 		return nil, refusal.Invalid.New("invalid_parameter", "the query cannot be read: %v", err)
 	}
 	var known []string
-	for _, parameter := range op.parameters {
+	for _, parameter := range op.Parameters {
 		if parameter.In == "query" {
 			known = append(known, parameter.Name)
 		}
@@ -65,7 +65,7 @@ func unescaped(address *url.URL, segment string) string {
 	return segment
 }
 
-func (p *parameter) check(given []string) error {
+func (p *Parameter) check(given []string) error {
 	if len(given) > 1 {
 		return refusal.Invalid.New("invalid_parameter", "%s is given %d times: give it once", p.Name, len(given))
 	}
@@ -78,7 +78,7 @@ func (p *parameter) check(given []string) error {
 }
 
 // checkParameter reads text as the schema's type. A list's items are separated by commas.
-func (s *schema) checkParameter(text string) *fault {
+func (s *Schema) checkParameter(text string) *fault {
 	switch s.Type {
 	case typeString:
 		return s.checkText(text)

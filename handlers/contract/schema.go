@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/bobbin-cluster/bobbin/core/words"
 )
 
 // The types of a schema.
@@ -29,16 +31,19 @@ var typeNames = map[string]string{
 	typeNumber: "a number", typeObject: "an object", typeString: "a string",
 }
 
-// schema is the part of JSON Schema that the contract uses for requests.
-type schema struct {
+// Schema is the part of JSON Schema that the contract uses.
+type Schema struct {
 	Ref   string    `yaml:"$ref"`
-	AllOf []*schema `yaml:"allOf"` // of one, which is how a reference gets a description
+	AllOf []*Schema `yaml:"allOf"` // of one, which is how a reference gets a description
+
+	Description string
+	Example     any
 
 	Type, Format, Pattern string
 	Enum, Required        []string
 	Minimum, Maximum      *float64
-	Items                 *schema
-	Properties            map[string]*schema
+	Items                 *Schema
+	Properties            Ordered[*Schema]
 	Others                others `yaml:"additionalProperties"`
 
 	MinLength     int `yaml:"minLength"`
@@ -59,12 +64,12 @@ type schema struct {
 // others is what an object may hold besides its properties.
 type others struct {
 	areRefused bool
-	schema     *schema
+	Schema     *Schema
 }
 
 func (o *others) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.MappingNode {
-		return node.Decode(&o.schema)
+		return node.Decode(&o.Schema)
 	}
 	o.areRefused = node.Value == "false"
 	return nil
@@ -97,16 +102,11 @@ func (f *fault) explain(root string) string {
 // maxQuoted is how many characters of a caller's own names a message repeats.
 const maxQuoted = 64
 
-func shorten(name string) string {
-	if utf8.RuneCountInString(name) > maxQuoted {
-		return fmt.Sprintf("%.*s…", maxQuoted, name)
-	}
-	return name
-}
+func shorten(name string) string { return words.Shorten(name, maxQuoted) }
 
-func (s *schema) wrongType() *fault { return faultf("must be %s", typeNames[s.Type]) }
+func (s *Schema) wrongType() *fault { return faultf("must be %s", typeNames[s.Type]) }
 
-func (s *schema) checkNumber(number float64) *fault {
+func (s *Schema) checkNumber(number float64) *fault {
 	switch {
 	case s.Type == typeInteger && number != math.Trunc(number):
 		return s.wrongType()
@@ -120,7 +120,7 @@ func (s *schema) checkNumber(number float64) *fault {
 	return nil
 }
 
-func (s *schema) checkText(text string) *fault {
+func (s *Schema) checkText(text string) *fault {
 	if s.Enum != nil && !slices.Contains(s.Enum, text) {
 		return faultf("must be one of %s", strings.Join(s.Enum, ", "))
 	}

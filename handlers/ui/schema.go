@@ -2,68 +2,42 @@ package ui
 
 import (
 	"encoding/json"
+	"fmt"
 	"path"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/bobbin-cluster/bobbin/clients/api"
+	"github.com/bobbin-cluster/bobbin/handlers/contract"
 )
 
-type schema struct {
-	Ref                                string `yaml:"$ref"`
-	Type, Format, Description, Pattern string
-	Enum, Required                     []string
-	Properties                         ordered[*schema]
-	Items                              *schema
-	Values                             *schema   `yaml:"additionalProperties"`
-	AllOf                              []*schema `yaml:"allOf"`
-	Example                            any
-
-	Minimum, Maximum string
-	MaxLength        string `yaml:"maxLength"`
-	MaxItems         string `yaml:"maxItems"`
-	MaxProperties    string `yaml:"maxProperties"`
-}
-
-// UnmarshalYAML reads `additionalProperties: false` as a schema of nothing.
-func (s *schema) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind != yaml.MappingNode {
-		return nil
-	}
-	type plain schema
-	return node.Decode((*plain)(s))
-}
-
-// target is the name of the schema that this one stands for, if any.
-func (s *schema) target() string {
+// targetOf is the name of the schema that this one stands for, if any.
+func targetOf(s *contract.Schema) string {
 	switch {
 	case len(s.AllOf) == 1:
-		return s.AllOf[0].target()
+		return targetOf(s.AllOf[0])
 	case s.Ref != "":
 		return path.Base(s.Ref)
 	}
 	return ""
 }
 
-func (s *schema) isMap() bool { return s.Values != nil && s.Values.Type+s.Values.Ref != "" }
-
-func (s *schema) limits() string {
+func limitsOf(s *contract.Schema) string {
 	var limits []string
-	for _, limit := range [][3]string{
-		{"from ", s.Minimum, ""},
-		{"up to ", s.Maximum, ""},
-		{"up to ", s.MaxLength, " characters"},
-		{"up to ", s.MaxItems, " items"},
-		{"up to ", s.MaxProperties, " entries"},
-		{"matches ", s.Pattern, ""},
-	} {
-		if limit[1] != "" {
-			limits = append(limits, strings.Join(limit[:], ""))
+	add := func(format string, limit any, isStated bool) {
+		if isStated {
+			limits = append(limits, fmt.Sprintf(format, limit))
 		}
 	}
+	add("from %.16g", api.OrZero(s.Minimum), s.Minimum != nil)
+	add("up to %.16g", api.OrZero(s.Maximum), s.Maximum != nil)
+	add("up to %d characters", s.MaxLength, s.MaxLength > 0)
+	add("up to %d items", s.MaxItems, s.MaxItems > 0)
+	add("up to %d entries", s.MaxProperties, s.MaxProperties > 0)
+	add("matches %s", s.Pattern, s.Pattern != "")
 	return capitalised(strings.Join(limits, ", "))
 }
 
-func (s *schema) example() string {
+func exampleOf(s *contract.Schema) string {
 	text, _ := json.Marshal(s.Example) // it came from YAML whose keys are all strings
 	return string(text)
 }
