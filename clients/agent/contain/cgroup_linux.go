@@ -105,7 +105,7 @@ func (h *cgroupHost) Close() error {
 		_ = box.remove() // what remains makes the hierarchy's removal fail
 	}
 	h.idle = nil
-	return h.hierarchy.remove()
+	return h.remove()
 }
 
 func (h *cgroupHost) Open(_ string, limits Limits) (Box, error) {

@@ -94,7 +94,7 @@ func openV1(name string) (hierarchy, error) {
 
 // ensure brings back what was removed for being empty.
 func (h *v1Hierarchy) ensure() error {
-	for _, dir := range h.v1Paths.dirs() {
+	for _, dir := range h.dirs() {
 		if err := ensureCgroup(dir); err != nil {
 			return err
 		}
@@ -107,9 +107,9 @@ func (*v1Hierarchy) Kind() api.Containment { return api.ContainmentCGROUPV1 }
 
 func (h *v1Hierarchy) Cgroups() []string {
 	if h.fencesDir == "" {
-		return h.v1Paths.dirs()
+		return h.dirs()
 	}
-	return append(h.v1Paths.dirs(), h.fencesDir)
+	return append(h.dirs(), h.fencesDir)
 }
 
 func (h *v1Hierarchy) remove() error {
