@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -27,6 +28,9 @@ var healthy = api.Health{Healthy: true}
 // streams lets nodes have half of the process's descriptors. Any further ones make plain calls, on shared connections.
 var streams = sync.OnceValue(func() *semaphore.Weighted { return semaphore.NewWeighted(descriptorLimit() / 2) })
 
+// redials lets nodes that were cut off have another quarter. Each dials for itself until a shared connection is back.
+var redials = sync.OnceValue(func() *semaphore.Weighted { return semaphore.NewWeighted(descriptorLimit() / 4) })
+
 // Node is a pretend node in a cluster. It is safe for concurrent use.
 type Node struct {
 	joining      *client.Client
@@ -38,6 +42,7 @@ type Node struct {
 	stop         context.CancelFunc
 	calls        sync.WaitGroup
 	heard        func() // at each reply
+	isCutOff     atomic.Bool
 
 	mu         sync.Mutex
 	beats      *heartbeat.Sender
@@ -146,7 +151,13 @@ func (n *Node) register(ctx context.Context) (api.NodeRegistered, error) {
 }
 
 func (n *Node) call(ctx context.Context, beat api.Heartbeat) (api.HeartbeatReply, error) {
+	if n.isCutOff.Load() && redials().Acquire(ctx, 1) == nil { // else the call fails as any that is out of time
+		defer redials().Release(1)
+	}
 	reply, err := n.line.Call(ctx, beat)
+	if ctx.Err() == nil {
+		n.isCutOff.Store(err != nil)
+	}
 	if reply.Token != "" {
 		n.client.SetToken(reply.Token)
 	}
