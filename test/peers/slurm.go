@@ -77,6 +77,7 @@ func slurmSteps(s *harness.Sandbox, tasks int) time.Duration {
 
 // slurmArray polls, since `sbatch --wait` notices the end many seconds late.
 func slurmArray(t trial, s *harness.Sandbox, tasks int) time.Duration {
+	awaitSlurm(t, s, `Jobs completed: +1\n`, "sdiag") // or the task that tried the cluster would be counted after the reset
 	s.Time(s.Program("sdiag", "--reset"))
 	start := time.Now()
 	s.Time(s.Program("sbatch", fmt.Sprint("--array=1-", tasks), "--output=/dev/null", "--wrap=exec /bin/true"))
