@@ -119,6 +119,29 @@ func TestAnAgentRestartsWhileAMountHangs(t *testing.T) {
 	}
 }
 
+func TestHungViewsHoldUpNoOtherLaunch(t *testing.T) {
+	t.Parallel()
+	const hung = 20 // more than are made at a time
+	c := harness.StartCluster(t, "")
+	c.StartAgent("n1", "--vcores", "32", "--memory", "64Gi")
+	device := hangMount(t, filepath.Join(c.Work, "hung"))
+	u := newTenant(t, c, "")
+	launch := u.inWork("true")
+	launch.Dir, launch.ViewOfDir = launch.Dir+"/hung", true
+	for range hung {
+		u.ask(oneSlot, launch)
+	}
+	takeCall(t, device)
+
+	assert.Equal(t, "fine", c.MustRun("run", "--file", c.Write("text", "fine"), "cat", "text"))
+	waiting := c.Containers(u.id)
+	require.Len(t, waiting, hung)
+	for _, container := range waiting {
+		assert.NotEqual(t, api.ContainerStateCOMPLETED, container.State)
+	}
+	require.NoError(t, device.Close())
+}
+
 func TestASlowLookupHoldsUpOnlyItsUsersContainers(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only a root agent looks accounts up")

@@ -45,7 +45,7 @@ func Persist(ctx context.Context, work func() error) (err error) {
 			return struct{}{}, err
 		}
 		return struct{}{}, nil
-	}, backoff.WithMaxTries(tries), backoff.WithMaxElapsedTime(0))
+	}, backoff.WithMaxTries(tries))
 	return err
 }
 
